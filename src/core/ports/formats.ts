@@ -1,0 +1,13 @@
+import type { Result } from "../contracts/result.ts";
+
+/** What the engine knows about kinds of file beyond their text. Each answer is undefined for a type that has none. */
+export interface Formats {
+  /** The text of a binary format such as PDF. */
+  project(mimetype: string, bytes: Uint8Array): Promise<Result<string> | undefined>;
+  /** The read-only `#readable` channel, in Markdown. */
+  readable(mimetype: string, text: string): Promise<string | undefined>;
+  /** One short line on what the text is. It is asked of every item that FIND lists, so it must be cheap. */
+  summary(mimetype: string, text: string): string | undefined;
+  /** How many syntax errors the text has before and after a change. */
+  parseIssues(mimetype: string, before: string, after: string): Promise<[number, number] | undefined>;
+}

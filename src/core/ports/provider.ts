@@ -1,0 +1,83 @@
+import type { RequestAccounting } from "../contracts/accounting.ts";
+import type { Problem } from "../contracts/result.ts";
+
+export const EFFORTS = ["off", "adaptive", "low", "medium", "high"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
+/** Text that is the same object for as long as it is unchanged, so a provider can keep its encoded bytes. */
+export interface Part {
+  readonly text: string;
+}
+
+/** A request to a model: a system message, and a user message made of the log's parts and then the tail. */
+export interface Packet {
+  system: Part;
+  /** Never empty strings. Each holds the rows added between two requests. */
+  log: readonly Part[];
+  tail: string;
+}
+
+export interface ModelRequest {
+  packet: Packet;
+  /** The same for every request of one conversation. */
+  cacheKey: string;
+  effort: Effort;
+  /** Absent when neither the window nor the model's output limit is known. */
+  maxOutputTokens?: number;
+  /** How long the server may stay silent; -1 is for ever. */
+  timeoutMs: number;
+  signal: AbortSignal;
+  /** Streamed text, never empty. */
+  onDelta(channel: "text" | "reasoning", delta: string): void;
+}
+
+export interface Reply {
+  kind: "reply";
+  text: string;
+  reasoning: string;
+  /** The output limit ended it. */
+  cutOff: boolean;
+}
+
+export interface ProviderFailure {
+  /**
+   * `transient`: the same request may work later (network, rate limit, overload, silence, a broken stream).
+   * `unreachable`: no connection was made. `quota`: credit is spent. `overflow`: the prompt does not fit the window,
+   * or the server cut it. `fatal`: a wrong key, an unknown model, a refusal, or the request was aborted.
+   */
+  kind: "transient" | "unreachable" | "quota" | "overflow" | "fatal";
+  problem: Problem;
+  retryAfterMs?: number;
+  /** The window in tokens, where an overflow reveals it. */
+  contextWindow?: number;
+}
+
+/** One physical request and what came of it. */
+export interface Exchange {
+  outcome: Reply | ProviderFailure;
+  accounting: RequestAccounting;
+}
+
+/** In tokens; absent where unknown. */
+export interface ModelLimits {
+  contextWindow?: number;
+  outputLimit?: number;
+}
+
+/** A model. It makes one request a call, never retries and never throws: the engine owns recovery. */
+export interface Provider {
+  readonly provider: string;
+  readonly model: string;
+  /** Asked before every turn, so anything looked up is remembered. */
+  limits(): Promise<ModelLimits>;
+  generate(request: ModelRequest): Promise<Exchange>;
+}
+
+/** A server that speaks OpenAI chat completions. */
+export interface Endpoint {
+  name: string;
+  /** Ends in `/v1` or the like. */
+  baseUrl: string;
+  apiKey?: string;
+  contextWindow?: number;
+}

@@ -1,0 +1,17 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+const runtime = process.versions.bun ? "bun" : process.versions.deno ? "deno" : "node";
+
+export default defineConfig({
+  resolve: {
+    alias: {
+      "fenceline/core": source("src/core/index.ts"),
+      "fenceline/parser": source("src/parser/index.ts"),
+      "fenceline/testing": source("src/adapters/testing/index.ts"),
+      fenceline: source(`runtimes/${runtime}.ts`),
+    },
+  },
+  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+});
