@@ -1,0 +1,92 @@
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { done, type Result } from "../../core/contracts/result.ts";
+import type { FileWrite } from "../../core/ports/files.ts";
+import { attempt, codeOf } from "../system/errors.ts";
+import { system } from "../system/index.ts";
+import { placeOf } from "./disk-place.ts";
+import { diskFailure, readOnlyFile } from "./disk-problems.ts";
+import { collision, sameContent } from "./expectation.ts";
+
+/** Runs `publish` on a finished copy of `content` beside `target`, and leaves no trace of the copy. */
+function stage<T>(target: string, content: Uint8Array, mode: number | undefined, publish: (draft: string) => T): T {
+  const draft = join(dirname(target), `.fenceline-${system.randomId(12)}.tmp`);
+  try {
+    fs.writeFileSync(draft, content, { flag: "wx", mode });
+    return publish(draft);
+  } finally {
+    attempt(() => fs.rmSync(draft, { force: true }));
+  }
+}
+
+/** Removes `folder` and those above it for as long as they are empty, short of `limit`. */
+function prune(folder: string, limit: string): void {
+  for (let current = folder; current !== limit; current = dirname(current)) {
+    attempt(() => fs.rmdirSync(current));
+    if (fs.existsSync(current)) return;
+  }
+}
+
+/** Unlike a rename, a link never replaces what is there. Some file systems have none, and get an exclusive copy. */
+function publishNew(draft: string, target: string): void {
+  try {
+    fs.linkSync(draft, target);
+  } catch {
+    fs.copyFileSync(draft, target, fs.constants.COPYFILE_EXCL);
+  }
+}
+
+function create(target: string, content: Uint8Array, mode: number | undefined): void {
+  let existing = dirname(target);
+  while (!fs.existsSync(existing)) existing = dirname(existing);
+  try {
+    fs.mkdirSync(dirname(target), { recursive: true });
+    stage(target, content, mode, (draft) => {
+      // The umask applies only when no mode was asked for.
+      if (mode !== undefined) attempt(() => fs.chmodSync(draft, mode));
+      publishNew(draft, target);
+    });
+  } catch (error) {
+    prune(dirname(target), existing);
+    throw error;
+  }
+}
+
+function replace(target: string, { path, expected }: FileWrite, content: Uint8Array): Result<void> {
+  // A rename asks only the folder's permission, so the file's own is checked here.
+  const { mode, uid, gid } = fs.statSync(target);
+  if ((mode & 0o222) === 0) return readOnlyFile(path);
+  fs.accessSync(target, fs.constants.W_OK);
+
+  return stage(target, content, mode & 0o700, (draft) => {
+    // Only root may give a file away, but any member of its group may keep the group.
+    attempt(() => fs.chownSync(draft, process.getuid?.() === 0 ? uid : -1, gid));
+    if (fs.statSync(draft).mode !== mode) fs.chmodSync(draft, mode & 0o7777);
+    // Compared last, to leave another program the least time to get in between.
+    if (!sameContent(fs.readFileSync(target), expected)) return collision(path);
+    fs.renameSync(draft, target);
+    return done;
+  });
+}
+
+/** Synchronous from the check to the change, so that no two writers in this process can interleave. */
+export function writeToDisk(root: string, write: FileWrite): Result<void> {
+  const { path, expected, content, mode } = write;
+  const target = join(root, path);
+  try {
+    const { realPath, kind } = placeOf(root, path);
+    // A link that appeared since the path was judged would carry the write somewhere that nobody approved.
+    if (realPath !== path || kind !== (expected ? "file" : "absent")) return collision(path);
+
+    if (content && expected) return replace(target, write, content);
+    if (content) create(target, content, mode);
+    else if (expected) {
+      if (!sameContent(fs.readFileSync(target), expected)) return collision(path);
+      fs.unlinkSync(target);
+      prune(dirname(target), root);
+    }
+    return done;
+  } catch (error) {
+    return codeOf(error) === "EEXIST" ? collision(path) : diskFailure(content ? "write" : "delete", path, error);
+  }
+}

@@ -1,0 +1,217 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
+import type { Client, InStatement, ResultSet } from "@libsql/client/sqlite3";
+import { done, fail, ok, type Result } from "../../core/contracts/result.ts";
+import { codeOf } from "../system/errors.ts";
+import {
+  damagedFile,
+  databaseFailure,
+  databasePath,
+  foreignFile,
+  IN_MEMORY,
+  isOnNetwork,
+  prepareFile,
+  sizeOf,
+} from "./database-file.ts";
+import { storageClosed } from "./problems.ts";
+
+/** What a database holds. A file with another `applicationId` or `version` is refused untouched. */
+export interface Schema {
+  applicationId: number;
+  version: number;
+  pageSize: number;
+  /** `CREATE … IF NOT EXISTS` statements, since several processes may set up one new file at once. */
+  tables: readonly string[];
+}
+
+export interface ConnectionOptions {
+  /** How long a call waits for another process's lock. */
+  busyTimeoutMs?: number;
+}
+
+/** Each call is one transaction. A broken constraint is a 409 `constraint-failed` in SQLite's own words. */
+export interface Queries {
+  read(statements: InStatement[]): Promise<Result<ResultSet[]>>;
+  /** With `sync`, the commit reaches the disk before the answer. */
+  write(statements: InStatement[], sync?: boolean): Promise<Result<ResultSet[]>>;
+}
+
+/** One database. Calls run one at a time, in the order they were made. */
+export interface Connection extends Queries {
+  /** The file's absolute path, or `:memory:`. */
+  path: string;
+  /** Runs `job` in its turn, with no other call between its queries. */
+  enqueue<T>(job: (queries: Queries) => Promise<Result<T>>): Promise<Result<T>>;
+  /** Finishes the calls already made, then empties the WAL. */
+  close(): Promise<void>;
+}
+
+interface Session extends Queries {
+  /** Runs SQL outside any transaction. */
+  script(sql: string): Promise<Result<void>>;
+}
+
+const BUSY_TIMEOUT_MS = 5000;
+const LONGEST_PAUSE_MS = 20;
+const WAL_KEPT_BYTES = 8 << 20;
+
+const READ_LOCK = "PRAGMA schema_version";
+const WRITE_LOCK = "ROLLBACK; BEGIN IMMEDIATE";
+const SYNCED_WRITE_LOCK = "ROLLBACK; PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+const UNSYNCED = "PRAGMA synchronous = NORMAL";
+
+/**
+ * The driver never resets a prepared statement that met SQLITE_BUSY, and while one lingers, later writes on the
+ * connection report success without being committed. Scripts are cleaned up, so every step that can meet a lock is one.
+ */
+async function transact(client: Client, lock: string, statements: InStatement[]): Promise<ResultSet[]> {
+  const transaction = await client.transaction("deferred");
+  try {
+    await transaction.executeMultiple(lock);
+    const results = await transaction.batch(statements);
+    await transaction.executeMultiple("COMMIT");
+    return results;
+  } finally {
+    transaction.close();
+  }
+}
+
+function session(client: Client, path: string, timeoutMs: number): Session {
+  const deadline = performance.now() + timeoutMs;
+
+  // SQLite's own busy timeout would stop the event loop for as long as it waits.
+  async function patiently<T>(action: () => Promise<T>): Promise<Result<T>> {
+    for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+      try {
+        return ok(await action());
+      } catch (error) {
+        if (codeOf(error) !== "SQLITE_BUSY" || performance.now() >= deadline) return databaseFailure(path, error);
+      }
+      await sleep(1 + Math.random() * pause);
+    }
+  }
+
+  const writeSynced = (statements: InStatement[]): Promise<ResultSet[]> =>
+    transact(client, SYNCED_WRITE_LOCK, statements).finally(() => client.executeMultiple(UNSYNCED));
+
+  return {
+    read: (statements) => patiently(() => transact(client, READ_LOCK, statements)),
+    write: (statements, sync) =>
+      patiently(() => (sync ? writeSynced(statements) : transact(client, WRITE_LOCK, statements))),
+    script: (sql) => patiently(() => client.executeMultiple(sql)),
+  };
+}
+
+async function connect(path: string, mode: "ro" | "rw"): Promise<Result<Client>> {
+  try {
+    const { createClient } = await import("@libsql/client/sqlite3");
+    // The client decodes its URL once and hands the rest to SQLite, which reads it as a URL again.
+    const name = path === IN_MEMORY ? path : `${pathToFileURL(path).href}?mode=${mode}`;
+    // One connection, because a pragma reaches no other.
+    return ok(createClient({ url: `file:${encodeURIComponent(name)}`, concurrency: 1 }));
+  } catch (error) {
+    return databaseFailure(path, error);
+  }
+}
+
+/** Finds whether the file is new or already ours, without writing to it. */
+async function identify(queries: Queries, path: string, schema: Schema): Promise<Result<"new" | "ours">> {
+  const facts = await queries.read([
+    "PRAGMA application_id",
+    "PRAGMA user_version",
+    "PRAGMA page_size",
+    "SELECT count(*) FROM sqlite_schema",
+  ]);
+  if (!facts.ok) return facts;
+  const [applicationId, version, pageSize, tables] = facts.value.map(({ rows }) => Number(rows[0]?.[0]));
+
+  // SQLite misses a cut within the last page, and takes a file of one byte for an empty one.
+  if (path !== IN_MEMORY && sizeOf(path) % Math.min(pageSize ?? 1, 4096) !== 0) return damagedFile(path);
+  if (applicationId === 0 && version === 0 && tables === 0) return ok("new");
+  if (applicationId !== schema.applicationId) return foreignFile(path, "another program's database");
+  if (version === schema.version) return ok("ours");
+  return fail(
+    422,
+    "database-format",
+    `The database ${path} is in format ${version}, and this version of Fenceline reads format ${schema.version}.`,
+    { recovery: "Upgrade Fenceline, or choose another path for the database." },
+  );
+}
+
+/** Closing a writable connection folds a leftover WAL into the file, so such a file is first seen read-only. */
+async function checkFile(path: string, schema: Schema, timeoutMs: number): Promise<Result<unknown>> {
+  const prepared = prepareFile(path);
+  if (!prepared.ok || sizeOf(`${path}-wal`) === 0) return prepared;
+  const client = await connect(path, "ro");
+  if (!client.ok) return client;
+  return identify(session(client.value, path, timeoutMs), path, schema).finally(() => client.value.close());
+}
+
+async function setUp(database: Session, path: string, schema: Schema): Promise<Result<unknown>> {
+  const identity = await identify(database, path, schema);
+  if (!identity.ok) return identity;
+
+  // A WAL relies on shared memory, which two machines do not have.
+  const journal = path !== IN_MEMORY && isOnNetwork(path) ? "DELETE" : "WAL";
+  const configured = await database.script(`
+    PRAGMA page_size = ${schema.pageSize}; PRAGMA journal_mode = ${journal}; ${UNSYNCED};
+    PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${WAL_KEPT_BYTES}`);
+  if (!configured.ok || identity.value === "ours") return configured;
+
+  return database.write([
+    ...schema.tables,
+    `PRAGMA application_id = ${schema.applicationId}`,
+    `PRAGMA user_version = ${schema.version}`,
+  ]);
+}
+
+function queued(client: Client, path: string, timeoutMs: number): Connection {
+  let last: Promise<unknown> = Promise.resolve();
+  let closing: Promise<void> | undefined;
+
+  function enqueue<T>(job: (queries: Queries) => Promise<Result<T>>): Promise<Result<T>> {
+    if (closing) return Promise.resolve(storageClosed());
+    // The wait for a lock is counted from now, so that a queue of calls does not multiply it.
+    const queries = session(client, path, timeoutMs);
+    // The driver frees its statements only when the event loop turns, which a chain of awaited calls never lets it do.
+    const result = last.then(() => nextTurn()).then(() => job(queries));
+    last = result.catch(() => done);
+    return result;
+  }
+
+  async function finish(): Promise<void> {
+    await last;
+    // This waits for nobody: a process that is still using the WAL will empty it in its turn.
+    await session(client, path, 0).script("PRAGMA wal_checkpoint(TRUNCATE)");
+    client.close();
+  }
+
+  return {
+    path,
+    enqueue,
+    read: (statements) => enqueue((queries) => queries.read(statements)),
+    write: (statements, sync) => enqueue((queries) => queries.write(statements, sync)),
+    close: () => (closing ??= finish()),
+  };
+}
+
+/** Opens or creates the database at a `file:` URL, a plain path or `:memory:`. */
+export async function openConnection(
+  location: string,
+  schema: Schema,
+  { busyTimeoutMs = BUSY_TIMEOUT_MS }: ConnectionOptions = {},
+): Promise<Result<Connection>> {
+  const located = databasePath(location);
+  if (!located.ok) return located;
+  const path = located.value;
+
+  const checked = path === IN_MEMORY ? done : await checkFile(path, schema, busyTimeoutMs);
+  if (!checked.ok) return checked;
+  const client = await connect(path, "rw");
+  if (!client.ok) return client;
+
+  const ready = await setUp(session(client.value, path, busyTimeoutMs), path, schema);
+  if (ready.ok) return ok(queued(client.value, path, busyTimeoutMs));
+  client.value.close();
+  return ready;
+}

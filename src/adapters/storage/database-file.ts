@@ -1,0 +1,110 @@
+import { accessSync, constants, mkdirSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { done, type Failure, fail, messageOf, ok, type Result } from "../../core/contracts/result.ts";
+import { attempt, codeOf, reasonOf } from "../system/errors.ts";
+
+export const IN_MEMORY = ":memory:";
+
+/** Linux's numbers for NFS, SMB, CIFS, SMB2, 9P, Ceph, AFS (two), Lustre, GPFS and FUSE, which carries sshfs. */
+const NETWORK_FILE_SYSTEMS = new Set([
+  0x6969, 0x517b, 0xff534d42, 0xfe534d42, 0x01021997, 0x00c36400, 0x5346414f, 0x6b414653, 0x0bd00bd0, 0x47504653,
+  0x65735546,
+]);
+
+const USE_A_PATH = { recovery: "Give the path of a local file, such as ./agent.db." };
+
+/** The absolute path that a `file:` URL or a plain path names, or `:memory:`. */
+export function databasePath(location: string): Result<string> {
+  if (location === IN_MEMORY || location === `file:${IN_MEMORY}`) return ok(IN_MEMORY);
+
+  // Only the scheme is repeated: the rest of a URL can hold a token.
+  const scheme = /^(?!file:)([a-z][a-z\d+.-]+):\/\//i.exec(location)?.[1];
+  if (scheme) return fail(501, "remote-database", `A database at a ${scheme}:// URL is not supported.`, USE_A_PATH);
+
+  const invalid = (why: string): Failure =>
+    fail(400, "invalid-database", `The database location ${JSON.stringify(location)} ${why}.`, USE_A_PATH);
+  if (/^(file:)?$|\0/i.test(location)) return invalid("names no file");
+  if (!/^file:/i.test(location)) return ok(resolve(location));
+  if (/[?#]/.test(location)) return invalid("has a query or a fragment");
+  try {
+    const path = location.slice("file:".length);
+    return ok(path.startsWith("//") ? fileURLToPath(location) : resolve(decodeURIComponent(path)));
+  } catch {
+    return invalid("is not a valid file URL");
+  }
+}
+
+/**
+ * Makes sure of a writable file, new ones for their owner alone; SQLite gives the WAL the same mode. An existing file
+ * is never opened here, since closing it would drop the locks of this process's other connections.
+ */
+export function prepareFile(path: string): Result<void> {
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  } catch (error) {
+    return unwritable(path, codeOf(error) === "EEXIST" ? "its folder is a file" : reasonOf(error));
+  }
+  try {
+    accessSync(dirname(path), constants.W_OK);
+    createIfAbsent(path);
+    accessSync(path, constants.R_OK | constants.W_OK);
+    return statSync(path).isFile() ? done : unwritable(path, "it is not a file");
+  } catch (error) {
+    return unwritable(path, reasonOf(error));
+  }
+}
+
+function createIfAbsent(path: string): void {
+  try {
+    writeFileSync(path, "", { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  }
+}
+
+export const sizeOf = (path: string): number => attempt(() => statSync(path).size) ?? 0;
+
+export const isOnNetwork = (path: string): boolean =>
+  NETWORK_FILE_SYSTEMS.has((attempt(() => statfsSync(path).type) ?? 0) >>> 0);
+
+const unwritable = (path: string, reason: string): Failure =>
+  fail(403, "database-unwritable", `Cannot write the database ${path}: ${reason}.`, {
+    recovery: "Make it and its folder writable, or choose another path.",
+  });
+
+export const foreignFile = (path: string, what: string): Failure =>
+  fail(422, "foreign-database", `${path} is ${what}.`, { recovery: "Choose another path for the database." });
+
+export const damagedFile = (path: string): Failure =>
+  fail(422, "database-damaged", `The database ${path} is cut short or damaged.`, {
+    recovery: "Restore it from a backup, or move it aside to start a new one.",
+  });
+
+/** The Problem for an error from the driver. */
+export function databaseFailure(path: string, error: unknown): Failure {
+  switch (codeOf(error)) {
+    case "SQLITE_BUSY":
+      return fail(503, "database-busy", `Another process is keeping the database ${path} locked.`, {
+        recovery: "Try again once it has finished.",
+        retryable: true,
+      });
+    case "SQLITE_CONSTRAINT":
+      return fail(409, "constraint-failed", messageOf(error));
+    case "SQLITE_NOTADB":
+      return foreignFile(path, "not a database");
+    case "SQLITE_CORRUPT":
+      return damagedFile(path);
+    case "SQLITE_READONLY":
+    case "SQLITE_CANTOPEN":
+      return unwritable(path, "it or a file beside it is read-only");
+    case "SQLITE_FULL":
+      return fail(507, "disk-full", `The disk that holds the database ${path} is full.`, {
+        recovery: "Free some space, then try again.",
+      });
+    default:
+      return fail(500, "database-failed", `The database ${path} failed: ${messageOf(error).replace(/\s+/g, " ")}.`, {
+        recovery: "Check the disk that holds it, then try again.",
+      });
+  }
+}
