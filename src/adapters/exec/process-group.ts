@@ -13,28 +13,30 @@ export interface ProcessGroup {
 const POLL_MS = 10;
 const WATCH_MS = 1000;
 
-/** A killed process stays listed until its parent collects it, which the first process of a container may never do. */
-const LONGEST_DEATH_MS = 500;
+/** Even a killed process can linger, in a system call that cannot be interrupted. */
+const LONGEST_DEATH_MS = 1000;
 
 /**
- * The groups in the leader's session. Programs such as `timeout` move to a group of their own, and only `/proc` shows
- * where. Later processes have higher ids, so few entries are read.
+ * The processes in the leader's session, where there is a `/proc` to show them. Later processes have higher ids, so
+ * few entries are read; should the ids wrap round, a signal to the leader's own group still reaches its members.
  */
-function groupsOf(leader: number): Set<number> {
-  const groups = new Set([leader]);
-  for (const id of attempt(() => readdirSync("/proc")) ?? []) {
-    if (!(Number(id) > leader)) continue;
+function membersOf(leader: number): { group: number; dead: boolean }[] {
+  const ids = attempt(() => readdirSync("/proc"))?.filter((id) => Number(id) >= leader) ?? [];
+  return ids.flatMap((id) => {
     const stat = attempt(() => readFileSync(`/proc/${id}/stat`, "latin1")) ?? "";
-    const [, , group, session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
-    if (Number(session) === leader) groups.add(Number(group));
-  }
-  return groups;
+    const [state, , group, session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
+    return Number(session) === leader ? [{ group: Number(group), dead: state === "Z" }] : [];
+  });
 }
 
-/** Returns whether anything was there to receive the signal. */
-function send(leader: number, signal: NodeJS.Signals | 0): boolean {
-  const reached = [...groupsOf(leader)].filter((group) => attempt(() => process.kill(-group, signal)));
-  return reached.length > 0;
+/** Signals the session. Its dead stay listed until collected, which the first process of a container may never do. */
+function send(leader: number, signal: NodeJS.Signals | 0): "empty" | "dead" | "alive" {
+  const members = membersOf(leader);
+  // Programs such as `timeout` move to a group of their own.
+  const groups = new Set([leader, ...members.map(({ group }) => group)]);
+  const reached = [...groups].filter((group) => attempt(() => process.kill(-group, signal)));
+  if (reached.length === 0) return "empty";
+  return members.length > 0 && members.every(({ dead }) => dead) ? "dead" : "alive";
 }
 
 const living = new Set<number>();
@@ -52,31 +54,33 @@ export function adoptGroup(leader: number): ProcessGroup {
   // The id of an empty group can be given to a stranger, so once it is seen empty it is never signalled again.
   function signal(name: NodeJS.Signals | 0): boolean {
     if (gone) return false;
-    if (send(leader, name)) return true;
-    gone = true;
-    living.delete(leader);
-    if (living.size === 0) process.off("exit", killAll);
-    return false;
-  }
-
-  function watch(): void {
-    if (signal(0)) setTimeout(watch, WATCH_MS).unref();
-  }
-
-  async function endsWithin(ms: number, repeated: NodeJS.Signals | 0): Promise<boolean> {
-    const deadline = performance.now() + ms;
-    while (signal(repeated)) {
-      if (performance.now() >= deadline) return false;
-      await sleep(POLL_MS);
+    const state = send(leader, name);
+    if (state === "empty") {
+      gone = true;
+      living.delete(leader);
+      if (living.size === 0) process.off("exit", killAll);
     }
-    return true;
+    return state === "alive";
+  }
+
+  function watchLater(): void {
+    setTimeout(() => {
+      signal(0);
+      if (!gone) watchLater();
+    }, WATCH_MS).unref();
+  }
+
+  async function repeatWhileAlive(name: NodeJS.Signals | 0, limitMs: number): Promise<void> {
+    const deadline = performance.now() + limitMs;
+    while (signal(name) && performance.now() < deadline) await sleep(POLL_MS);
   }
 
   return {
-    leaderExited: watch,
+    leaderExited: watchLater,
     async stop(graceMs) {
       signal("SIGTERM");
-      if (!(await endsWithin(graceMs, 0))) await endsWithin(LONGEST_DEATH_MS, "SIGKILL");
+      await repeatWhileAlive(0, graceMs);
+      await repeatWhileAlive("SIGKILL", LONGEST_DEATH_MS);
     },
   };
 }

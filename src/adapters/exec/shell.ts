@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { join, posix } from "node:path";
 import { done, type Failure, fail, ok, type Result } from "../../core/contracts/result.ts";
@@ -50,7 +50,8 @@ function check(root: string, { program, cwd, env }: Command): Result<void> {
 function invocation(root: string, { program, cwd }: Command): { args: string[]; input: string } {
   if ("script" in program) {
     // Relative, so that the shell's own messages name no host path.
-    return { args: [`./${posix.relative(join(root, cwd), join(root, program.script))}`], input: program.input };
+    const script = posix.relative(realpathSync(join(root, cwd)), join(root, program.script));
+    return { args: [`./${script}`], input: program.input };
   }
   if (Buffer.byteLength(program.source) <= LONGEST_ARGUMENT_BYTES)
     return { args: ["-c", "--", program.source], input: "" };

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { done, type Result } from "../../core/contracts/result.ts";
 import type { FileWrite } from "../../core/ports/files.ts";
 import { attempt, codeOf } from "../system/errors.ts";
+import { makeFolders } from "../system/folders.ts";
 import { system } from "../system/index.ts";
 import { placeOf } from "./disk-place.ts";
 import { diskFailure, readOnlyFile } from "./disk-problems.ts";
@@ -40,7 +41,7 @@ function create(target: string, content: Uint8Array, mode: number | undefined): 
   let existing = dirname(target);
   while (!fs.existsSync(existing)) existing = dirname(existing);
   try {
-    fs.mkdirSync(dirname(target), { recursive: true });
+    makeFolders(dirname(target));
     stage(target, content, mode, (draft) => {
       // The umask applies only when no mode was asked for.
       if (mode !== undefined) attempt(() => fs.chmodSync(draft, mode));
@@ -53,10 +54,10 @@ function create(target: string, content: Uint8Array, mode: number | undefined): 
 }
 
 function replace(target: string, { path, expected }: FileWrite, content: Uint8Array): Result<void> {
-  // A rename asks only the folder's permission, so the file's own is checked here.
+  // A rename asks only the folder's permission, so the file's own is tried here. Deno's `access` only guesses it.
   const { mode, uid, gid } = fs.statSync(target);
   if ((mode & 0o222) === 0) return readOnlyFile(path);
-  fs.accessSync(target, fs.constants.W_OK);
+  fs.closeSync(fs.openSync(target, "r+"));
 
   return stage(target, content, mode & 0o700, (draft) => {
     // Only root may give a file away, but any member of its group may keep the group.

@@ -53,7 +53,9 @@ interface Session extends Queries {
 
 const BUSY_TIMEOUT_MS = 5000;
 const LONGEST_PAUSE_MS = 20;
-const WAL_KEPT_BYTES = 8 << 20;
+
+/** The WAL is folded into the file at this size, and cut back if one large commit took it far beyond. */
+const WAL_BYTES = 4 << 20;
 
 const READ_LOCK = "PRAGMA schema_version";
 const WRITE_LOCK = "ROLLBACK; BEGIN IMMEDIATE";
@@ -154,9 +156,11 @@ async function setUp(database: Session, path: string, schema: Schema): Promise<R
   // A WAL relies on shared memory, which two machines do not have.
   const journal = path !== IN_MEMORY && isOnNetwork(path) ? "DELETE" : "WAL";
   const configured = await database.script(`
-    PRAGMA page_size = ${schema.pageSize}; PRAGMA journal_mode = ${journal}; ${UNSYNCED};
-    PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${WAL_KEPT_BYTES}`);
-  if (!configured.ok || identity.value === "ours") return configured;
+    PRAGMA page_size = ${schema.pageSize}; PRAGMA journal_mode = ${journal}; ${UNSYNCED}; PRAGMA fullfsync = ON;
+    PRAGMA wal_autocheckpoint = ${WAL_BYTES / schema.pageSize}; PRAGMA journal_size_limit = ${2 * WAL_BYTES}`);
+  if (!configured.ok) return configured;
+  // SQLite quietly opens an unwritable file for reading. This write changes nothing, and finds that out now.
+  if (identity.value === "ours") return database.script("PRAGMA incremental_vacuum");
 
   return database.write([
     ...schema.tables,

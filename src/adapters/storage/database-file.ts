@@ -1,8 +1,9 @@
-import { accessSync, constants, mkdirSync, statfsSync, statSync, writeFileSync } from "node:fs";
+import { statfsSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { done, type Failure, fail, messageOf, ok, type Result } from "../../core/contracts/result.ts";
 import { attempt, codeOf, reasonOf } from "../system/errors.ts";
+import { makeFolders } from "../system/folders.ts";
 
 export const IN_MEMORY = ":memory:";
 
@@ -18,12 +19,17 @@ const USE_A_PATH = { recovery: "Give the path of a local file, such as ./agent.d
 export function databasePath(location: string): Result<string> {
   if (location === IN_MEMORY || location === `file:${IN_MEMORY}`) return ok(IN_MEMORY);
 
-  // Only the scheme is repeated: the rest of a URL can hold a token.
+  // A URL can hold a token, so no message repeats one whole.
   const scheme = /^(?!file:)([a-z][a-z\d+.-]+):\/\//i.exec(location)?.[1];
   if (scheme) return fail(501, "remote-database", `A database at a ${scheme}:// URL is not supported.`, USE_A_PATH);
 
   const invalid = (why: string): Failure =>
-    fail(400, "invalid-database", `The database location ${JSON.stringify(location)} ${why}.`, USE_A_PATH);
+    fail(
+      400,
+      "invalid-database",
+      `The database location ${JSON.stringify(location.split("?")[0])} ${why}.`,
+      USE_A_PATH,
+    );
   if (/^(file:)?$|\0/i.test(location)) return invalid("names no file");
   if (!/^file:/i.test(location)) return ok(resolve(location));
   if (/[?#]/.test(location)) return invalid("has a query or a fragment");
@@ -36,20 +42,16 @@ export function databasePath(location: string): Result<string> {
 }
 
 /**
- * Makes sure of a writable file, new ones for their owner alone; SQLite gives the WAL the same mode. An existing file
+ * Creates the file if it is absent, for its owner alone; SQLite gives the WAL the same mode. An existing file
  * is never opened here, since closing it would drop the locks of this process's other connections.
  */
 export function prepareFile(path: string): Result<void> {
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  } catch (error) {
-    return unwritable(path, codeOf(error) === "EEXIST" ? "its folder is a file" : reasonOf(error));
-  }
-  try {
-    accessSync(dirname(path), constants.W_OK);
+    makeFolders(dirname(path), 0o700);
     createIfAbsent(path);
-    accessSync(path, constants.R_OK | constants.W_OK);
-    return statSync(path).isFile() ? done : unwritable(path, "it is not a file");
+    const stats = statSync(path);
+    if (!stats.isFile()) return unwritable(path, "it is not a file");
+    return stats.mode & 0o222 ? done : unwritable(path, "it is read-only");
   } catch (error) {
     return unwritable(path, reasonOf(error));
   }
@@ -97,7 +99,7 @@ export function databaseFailure(path: string, error: unknown): Failure {
       return damagedFile(path);
     case "SQLITE_READONLY":
     case "SQLITE_CANTOPEN":
-      return unwritable(path, "it or a file beside it is read-only");
+      return unwritable(path, "it, its folder or its WAL cannot be opened for writing");
     case "SQLITE_FULL":
       return fail(507, "disk-full", `The disk that holds the database ${path} is full.`, {
         recovery: "Free some space, then try again.",

@@ -8,7 +8,8 @@ import type { Schema } from "./connection.ts";
 export const JOURNAL: Schema = {
   applicationId: 0x466e636c, // "Fncl"
   version: FORMAT_VERSION,
-  pageSize: 4096,
+  // Records are small, and the space left at the end of each page is wasted.
+  pageSize: 1024,
   tables: [
     "CREATE TABLE IF NOT EXISTS streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
     "CREATE TABLE IF NOT EXISTS records (key INTEGER PRIMARY KEY, batch TEXT NOT NULL, body BLOB NOT NULL)",
