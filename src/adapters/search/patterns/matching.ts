@@ -1,0 +1,38 @@
+import { fail, ok, type Result } from "../../../core/contracts/result.ts";
+import type { Match, Source } from "../../../core/ports/search.ts";
+import type { Matcher } from "../../../parser/index.ts";
+import { timedOut } from "../problems.ts";
+import { eachMatch, isTextual, regexOf } from "./regex.ts";
+
+/** The most matches that are listed for one text. Counting has no limit. */
+const MAX_MATCHES = 1_000_000;
+
+/** Counts the matches in a text, and adds them to `list` if there is one. It is synchronous, so that it can be timed. */
+export type Matching = (source: Source, list?: Match[]) => Result<number>;
+
+function textMatching(regex: RegExp): Matching {
+  return ({ key, text }, list) => {
+    let count = 0;
+    try {
+      eachMatch(regex, text, (start, end) => {
+        count++;
+        return !list || list.push({ start, end }) <= MAX_MATCHES;
+      });
+    } catch (error) {
+      // The engine has run out of room for backtracking.
+      if (error instanceof RangeError) return timedOut(key);
+      throw error;
+    }
+    if (!list || count <= MAX_MATCHES) return ok(count);
+    return fail(413, "too-many-matches", `The pattern matches ${key} more than ${MAX_MATCHES} times.`, {
+      recovery: "Use a narrower pattern.",
+    });
+  };
+}
+
+/** Loads what `matcher` needs for texts of one type. */
+export async function matchingFor(matcher: Matcher, mimetype: string): Promise<Result<Matching>> {
+  if (!isTextual(matcher)) return fail(415, "unsuited-dialect", `${mimetype} has no such view.`);
+  const regex = regexOf(matcher);
+  return regex.ok ? ok(textMatching(regex.value)) : regex;
+}

@@ -1,0 +1,57 @@
+import { done, type Result } from "../../../core/contracts/result.ts";
+import type { Corpus, Found } from "../../../core/ports/search.ts";
+import { decode } from "../../../core/text/encoding.ts";
+import { mimetypeOf } from "../../../core/text/mimetypes.ts";
+import type { Candidate } from "./ripgrep.ts";
+import type { Entry, Shelf } from "./shelf.ts";
+import { createTally, type Tally, type Terms } from "./tally.ts";
+import { isLong, isText, textOf, windowsOf, withoutBom } from "./texts.ts";
+
+export interface Scan extends Terms {
+  shelf: Shelf;
+  texts: Corpus["texts"];
+  candidates: AsyncIterable<Candidate> | Iterable<Candidate>;
+  /** Whether a file may be matched a few lines at a time. */
+  lineByLine: boolean;
+  maxFileBytes: number;
+}
+
+async function* piecesOf({ shelf, lineByLine }: Scan, entry: Entry, lines?: Uint8Array): AsyncGenerator<string> {
+  if (lines) {
+    if (await isText(shelf, entry)) yield withoutBom(decode(lines));
+  } else if (lineByLine && isLong(entry)) {
+    yield* windowsOf(shelf, entry);
+  } else {
+    const text = await textOf(shelf, entry);
+    if (text !== undefined) yield text;
+  }
+}
+
+async function addFile(job: Scan, tally: Tally, { path, lines }: Candidate): Promise<Result<void>> {
+  const mimetype = mimetypeOf(path);
+  const [entry] = (await tally.suits(mimetype)) ? await job.shelf.entries([path]) : [];
+  if (!entry) return done;
+  const subject = { key: path, realPath: entry.realPath, length: entry.size, mimetype };
+  const pieces = entry.size > job.maxFileBytes ? undefined : piecesOf(job, entry, lines);
+  for (;;) {
+    const piece = await pieces?.next().catch(() => undefined);
+    if (!piece) tally.skip(path);
+    if (!piece || piece.done) return done;
+    const added = await tally.add(subject, piece.value);
+    if (!added.ok) return added;
+  }
+}
+
+/** Counts the matches in each text and candidate file. */
+export async function scan(job: Scan): Promise<Result<Found>> {
+  const tally = createTally(job);
+  for (const { key, mimetype, text } of job.texts) {
+    const added = await tally.add({ key, mimetype, length: text.length }, text);
+    if (!added.ok) return added;
+  }
+  for await (const candidate of job.candidates) {
+    const added = await addFile(job, tally, candidate);
+    if (!added.ok) return added;
+  }
+  return tally.finish();
+}

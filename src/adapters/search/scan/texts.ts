@@ -1,0 +1,41 @@
+import { unwrap } from "../../../core/contracts/result.ts";
+import { BOM, decode } from "../../../core/text/encoding.ts";
+import { isBinary, mimetypeOf, SNIFF_BYTES } from "../../../core/text/mimetypes.ts";
+import { formats, isProjected } from "../../formats/index.ts";
+import type { Entry, Shelf } from "./shelf.ts";
+
+const WINDOW_BYTES = 1 << 20;
+const LINE_FEED = 10;
+
+export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
+
+export const isText = async (shelf: Shelf, entry: Entry): Promise<boolean> =>
+  !isBinary(await shelf.bytes(entry, 0, SNIFF_BYTES));
+
+/** The text that READ shows, or undefined for a binary file. Throws if the file cannot be read. */
+export async function textOf(shelf: Shelf, entry: Entry): Promise<string | undefined> {
+  const mimetype = mimetypeOf(entry.path);
+  if (!isProjected(mimetype) && entry.size > 8 * SNIFF_BYTES && !(await isText(shelf, entry))) return undefined;
+  const bytes = await shelf.bytes(entry, 0, entry.size);
+  const projection = await formats.project(mimetype, bytes);
+  if (projection) return unwrap(projection);
+  return isBinary(bytes) ? undefined : withoutBom(decode(bytes));
+}
+
+export const isLong = ({ path, size }: Entry): boolean => size > WINDOW_BYTES && !isProjected(mimetypeOf(path));
+
+/** The same text in runs of whole lines, so that a long file is never all in memory. */
+export async function* windowsOf(shelf: Shelf, entry: Entry): AsyncGenerator<string> {
+  if (!(await isText(shelf, entry))) return;
+  for (let from = 0, length = WINDOW_BYTES; from < entry.size; ) {
+    const bytes = await shelf.bytes(entry, from, length);
+    const end = bytes.length < length ? bytes.length : bytes.lastIndexOf(LINE_FEED) + 1;
+    if (bytes.length === 0) return;
+    if (end > 0) {
+      const text = decode(bytes.subarray(0, end));
+      yield from === 0 ? withoutBom(text) : text;
+    }
+    from += end;
+    length = end > 0 ? WINDOW_BYTES : length * 4;
+  }
+}

@@ -1,0 +1,95 @@
+import { availableParallelism } from "node:os";
+import { isKind, ok, type Result } from "../../core/contracts/result.ts";
+import type { Found, Query, Search } from "../../core/ports/search.ts";
+import { mimetypeOf } from "../../core/text/mimetypes.ts";
+import type { Matcher } from "../../parser/index.ts";
+import { isProjected } from "../formats/index.ts";
+import type { SearchOptions } from "./options.ts";
+import { isTextual, regexOf } from "./patterns/regex.ts";
+import { cancelled } from "./problems.ts";
+import { scan } from "./scan/scan.ts";
+import { diskShelf, portShelf, type Reader } from "./scan/shelf.ts";
+import { locate, type Terms } from "./scan/tally.ts";
+import type { Pool } from "./threads/pool.ts";
+import { timed } from "./threads/timed.ts";
+import type { WorkerApi } from "./worker.ts";
+
+/** Work this small is tried on the calling thread, and moves to a worker if it outlasts `ms`. */
+const INLINE = { files: 64, length: 1 << 18, ms: 25, paths: 2e7 };
+const LANES = Math.min(availableParallelism(), 4);
+const FILES_PER_LANE = 256;
+/** Room beyond the lanes, so that runaway patterns leave workers for the rest. */
+const POOL_SIZE = LANES + 6;
+
+export const limitOf = (setting: number): number => (setting < 0 ? Number.POSITIVE_INFINITY : setting);
+
+/** Bun cannot interrupt a regular expression, so there one runs on this thread only if it cannot take long. */
+async function admission(matcher: Matcher): Promise<Terms["admits"]> {
+  if (!process.versions.bun) return undefined;
+  if (!isTextual(matcher)) return () => !/\b(match|search)\s*\(/.test(matcher.raw);
+  const { worstCase } = await import("./patterns/backtracking.ts");
+  const regex = regexOf(matcher);
+  return (text) => !regex.ok || worstCase(regex.value, text) <= INLINE.paths;
+}
+
+/** Undefined if the work needs a worker after all. */
+async function inline<T>(matcher: Matcher, work: (terms: Terms) => Promise<Result<T>>): Promise<Result<T> | undefined> {
+  const result = await work({ matcher, timeoutMs: INLINE.ms, timed, admits: await admission(matcher) });
+  return !result.ok && isKind(result.problem, "match-timeout") ? undefined : result;
+}
+
+/** Globs, regular expressions, JSONPath and XPath: the dialects that read the texts themselves. */
+export function createScanner({ files, root, workerUrl }: SearchOptions): Search {
+  const host: Reader = { locate: (path) => files.locate(path), read: (path) => files.read(path) };
+  let pool: Promise<Pool<WorkerApi>> | undefined;
+
+  function workers(): Promise<Pool<WorkerApi>> {
+    pool ??= import("./threads/pool.ts").then(({ createPool }) =>
+      createPool<WorkerApi>({ url: workerUrl, host, size: POOL_SIZE, idleMs: 60_000 }),
+    );
+    return pool;
+  }
+
+  async function findInline({ matcher, corpus, maxFileBytes }: Query): Promise<Result<Found> | undefined> {
+    if (corpus.files.length > INLINE.files || corpus.files.map(mimetypeOf).some(isProjected)) return undefined;
+    const shelf = root === undefined ? portShelf(files) : diskShelf(root);
+    const sizes = (await shelf.entries(corpus.files)).map((entry) => entry?.size ?? 0);
+    const length = [...sizes, ...corpus.texts.map(({ text }) => text.length)].reduce((sum, each) => sum + each, 0);
+    if (length > INLINE.length) return undefined;
+    const job = { shelf, texts: corpus.texts, lineByLine: false, maxFileBytes: limitOf(maxFileBytes) };
+    return inline(matcher, (terms) => scan({ ...terms, ...job, candidates: corpus.files.map((path) => ({ path })) }));
+  }
+
+  async function findInWorkers({ matcher, corpus, timeoutMs, maxFileBytes, signal }: Query): Promise<Result<Found>> {
+    const request = { matcher, root, timeoutMs: limitOf(timeoutMs), maxFileBytes: limitOf(maxFileBytes) };
+    const lanes = Math.min(LANES, Math.ceil((corpus.files.length + 1) / FILES_PER_LANE));
+    const { run } = await workers();
+    if (signal.aborted) return cancelled();
+    // One lane's failure is the answer, so it stops the others.
+    const stop = new AbortController();
+    const abort = () => stop.abort(cancelled());
+    signal.addEventListener("abort", abort);
+    const results = await Promise.all(
+      Array.from({ length: lanes }, async (_, lane) => {
+        const isMine = (_item: unknown, at: number): boolean => at % lanes === lane;
+        const share = { files: corpus.files.filter(isMine), texts: corpus.texts.filter(isMine) };
+        const result = await run((worker) => worker.scan({ ...request, ...share }), stop.signal);
+        if (!result.ok) stop.abort(result);
+        return result.ok ? result.value : { hits: [], skipped: [] };
+      }),
+    );
+    signal.removeEventListener("abort", abort);
+    if (stop.signal.aborted) return stop.signal.reason;
+    return ok({ hits: results.flatMap(({ hits }) => hits), skipped: results.flatMap(({ skipped }) => skipped) });
+  }
+
+  return {
+    async locate(matcher, { key, mimetype, text }, { timeoutMs, signal }) {
+      const source = { key, mimetype, text };
+      const quick = text.length <= INLINE.length ? await inline(matcher, (terms) => locate(terms, source)) : undefined;
+      return quick ?? (await workers()).run((worker) => worker.locate(matcher, source, limitOf(timeoutMs)), signal);
+    },
+    find: async (query) => (await findInline(query)) ?? findInWorkers(query),
+    close: async () => (await workers()).close(),
+  };
+}

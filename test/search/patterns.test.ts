@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { isBinary, mimetypeOf } from "../../src/core/text/mimetypes.ts";
+import { open } from "./support.ts";
+
+test.each([
+  ["a literal is the text itself", "fix", "a fix, a Fix, a fix\n", ["fix", "fix"]],
+  ["a literal's punctuation is plain", "f(x) + a.b|c", "f(x) + a.b|c\nfx + aXb\n", ["f(x) + a.b|c"]],
+  ["stars take the whole line", "*Error*", "ok\n  throw new Error(a/b);\r\n", ["  throw new Error(a/b);"]],
+  ["wildcards fit the whole line, indentation aside", "log*", "  log(1)\ncatalog(2)\n", ["  log(1)"]],
+  ["? is one character", "a?c", "abc\na😀c\nac\nabbc\n", ["abc", "a😀c"]],
+  ["classes and their negation", "v[0-9][!a]", "v1b\nv1a\nvxb\nv1\nb\n", ["v1b"]],
+  ["braces", "{let,const} *", "let a\nvar b\nconst c\n", ["let a", "const c"]],
+  ["an index is found as written", "a[i]", "sum += a[i] * a[i];\n", ["a[i]", "a[i]"]],
+  ["optional chaining is found as written", "x?.y", "return x?.y;\n", ["x?.y"]],
+  ["a star import is found as written", "import * as", "import * as v from 'v';\n", ["import * as"]],
+  ["a reversed range is only text", "m[z-a]", "m[z-a] = 1\n", ["m[z-a]"]],
+  ["an unclosed bracket is only text", "a[{", "b = a[{\n", ["a[{"]],
+  ["a backslash is only text", "C:\\temp\\new", "cd C:\\temp\\new\n", ["C:\\temp\\new"]],
+  ["an escaped star is no wildcard", "a\\*b*", "a*bc\naxbc\n", ["a*bc"]],
+  ["a star alone is every line", "*", "a\n\n* b\n", ["a", "", "* b"]],
+  ["^ and $ are line ends", /^b.*$/, "ab\nbc\r\nbd", ["bc", "bd"]],
+  ["CRLF hides no empty line", /^$/, "a\r\n\r\nb\r\n", [""]],
+  ["a class does not take the CR", /=[^;\n]*/, "a=1\r\nb=2\r\n", ["=1", "=2"]],
+  ["\\n is a CRLF too", /a\nb/, "x\r\na\r\nb\r\n", ["a\r\nb"]],
+  ["a pattern may ask for the CR", /\r$/, "a\r\nb\n", ["\r"]],
+  ["empty matches end", /x*/, "a😀x", ["", "", "x", ""]],
+  ["an empty text has no line", /^/, "", []],
+  ["flags apply, and sticky is dropped", /É/giy, "café É", ["é", "É"]],
+])("%s", async (_name, pattern, text, expected) => {
+  expect(await open().matched(pattern, text)).toEqual(expected);
+});
+
+test("a long text is matched in a worker with the same offsets", async () => {
+  const text = `${"é\r\n".repeat(100_000)}needle\r\n`;
+  expect(await open().locate(/needle$/, text)).toEqual({ ok: true, value: [{ start: 300_000, end: 300_006 }] });
+});
+
+test.each([
+  ["src/a.TS", "text/typescript"],
+  ["deep/Dockerfile", "text/x-dockerfile"],
+  ["Cargo.lock", "application/toml"],
+  [".env.local", "text/x-dotenv"],
+  [".eslintrc.json", "application/json"],
+  ["a.json/notes", "text/markdown"],
+  ["constructor", "text/markdown"],
+])("%s is %s", (path, mimetype) => expect(mimetypeOf(path)).toBe(mimetype));
+
+test("only a NUL in the first 8 KiB makes a file binary", () => {
+  const withNul = (at) => new Uint8Array(9000).fill(65).fill(0, at, at + 1);
+  expect([isBinary(withNul(8191)), isBinary(withNul(8192))]).toEqual([true, false]);
+});
