@@ -35,9 +35,8 @@ export const RequestAccounting = v.object({
 export type RequestAccounting = v.InferOutput<typeof RequestAccounting>;
 
 /** The bill for some requests. Each usage field sums the requests that reported it. */
-export interface Accounting {
+export interface Accounting extends Usage {
   requests: RequestAccounting[];
-  usage: Usage;
   /** The exact sum of what can be stated in US dollars; null if nothing can. */
   costUsd: string | null;
 }

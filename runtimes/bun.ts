@@ -1,0 +1,2 @@
+// Bun runs the same `node:` adapters.
+export * from "./node.ts";

@@ -1,0 +1,2 @@
+// Deno runs the same `node:` adapters.
+export * from "./node.ts";

@@ -1,0 +1,16 @@
+import process from "node:process";
+import { type EngineOptions, hostEngine } from "../src/adapters/host/index.ts";
+import { nodeFetch } from "../src/adapters/net/node-fetch.ts";
+import type { Engine } from "../src/core/api.ts";
+
+export { unstorageFiles } from "../src/adapters/files/unstorage.ts";
+export { fromAiSdk } from "../src/adapters/providers/index.ts";
+export * from "../src/core/api.ts";
+export type { EngineOptions };
+
+// The same relative path holds from this folder and from the bundle in dist/.
+const searchWorker = new URL("../dist/search-worker.js", import.meta.url);
+
+/** Opens an engine. Close it when done: that stops its commands and settles its database. */
+export const createEngine = (options: EngineOptions = {}): Promise<Engine> =>
+  hostEngine({ fetch: nodeFetch, searchWorker, env: process.env }, options);

@@ -1,0 +1,81 @@
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { billOf } from "../../../core/accounting/bill.ts";
+import { describeBill } from "../../../core/accounting/describe.ts";
+import { type ExportedFile, formatRow } from "../../../core/api.ts";
+import { clip, plural } from "../../../core/text/characters.ts";
+import { attempt, reasonOf } from "../../system/errors.ts";
+import { misuse } from "../flags.ts";
+import { earlierWorkspace, type Invocation, withEngine } from "../invocation.ts";
+import { print, printJson, say, visible } from "../terminal.ts";
+
+export const undo = (invocation: Invocation): Promise<number> =>
+  withEngine(invocation, async (engine) => {
+    const { flags } = invocation;
+    const report = await (await earlierWorkspace(engine, flags, "work")).undo({ after: flags.after });
+    const { restored, skipped, commands } = report;
+    if (flags.json) printJson(report);
+    else {
+      for (const path of restored) print(`put back ${path}`);
+      for (const { path, reason } of skipped) print(`left alone ${path}: ${reason}`);
+      if (restored.length + skipped.length === 0) print("There are no writes to undo.");
+      print(
+        [
+          "What commands did is not undone.",
+          ...commands.map((command) => `  $ ${clip(command.replace(/\s+/g, " "), 100)}`),
+        ].join("\n"),
+      );
+    }
+    return skipped.length > 0 ? 1 : 0;
+  });
+
+export const log = (invocation: Invocation): Promise<number> =>
+  withEngine(invocation, async (engine) => {
+    const { flags, words } = invocation;
+    const workspace = await earlierWorkspace(engine, flags, flags.worker ? "any" : "work");
+    const loops = await workspace.loops();
+    const place = `log:///${(words[0] ?? "").replace(/^log:\/\/\/|\/$/g, "")}`;
+    const all = await workspace.log(flags.worker ?? (loops.length > 0 ? undefined : "client"));
+    const rows = all.filter(({ address }) => `${address}/`.startsWith(place.endsWith("/") ? place : `${place}/`));
+    if (rows.length === 0) throw misuse(`There are no rows under ${place}.`, "Check the address and --worker.");
+
+    for (const row of rows) {
+      if (flags.json) printJson(row);
+      else print(`${formatRow(row.op === "ops" && !words[0] ? { ...row, body: undefined } : row)}\n\n`);
+    }
+    for (const { loop, status, problem } of loops)
+      say(visible(`loop ${loop}: ${status === 202 ? "unfinished" : status} ${problem?.detail ?? ""}`.trimEnd()));
+    if (loops.length > 0) say(describeBill(billOf(loops.flatMap(({ usage }) => usage.requests))));
+    return 0;
+  });
+
+export async function digest(invocation: Invocation): Promise<number> {
+  const { flags, words } = invocation;
+  const [folder = "digest"] = words;
+  if (attempt(() => readdirSync(folder))?.length)
+    throw misuse(`${folder} is not empty.`, "Name a new or empty folder.");
+
+  let count = 0;
+  const save = ({ name, text }: ExportedFile): void => {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      writeFileSync(join(folder, name), text, { flag: "wx", mode: 0o600 });
+      count++;
+    } catch (error) {
+      throw misuse(`${join(folder, name)} cannot be written: ${reasonOf(error)}.`, "Name another folder.");
+    }
+  };
+  return withEngine(invocation, async (engine) => {
+    const scope = {
+      workspace: flags.all ? undefined : (await earlierWorkspace(engine, flags, "work")).name,
+      worker: flags.worker,
+    };
+    // First, so that `digest.json` is still the last file written.
+    if (flags.requiem) (await engine.requiem(scope)).forEach(save);
+    for await (const file of engine.digest(scope)) save(file);
+    say(
+      `Wrote ${plural(count, "file")} to ${folder}. They hold prompts, file contents and command output as they were: nothing more is redacted.`,
+    );
+    return 0;
+  });
+}

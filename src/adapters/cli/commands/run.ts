@@ -1,0 +1,61 @@
+import process from "node:process";
+import * as v from "valibot";
+import type { Engine, Provider, RunOptions } from "../../../core/api.ts";
+import { Emission } from "../../../core/journal/facts.ts";
+import { replayModel } from "../../testing/index.ts";
+import { readJsonFile } from "../config.ts";
+import { type Flags, misuse } from "../flags.ts";
+import { follow } from "../follow.ts";
+import { earlierWorkspace, type Invocation, withEngine, workspaceFor } from "../invocation.ts";
+import { readStdin } from "../terminal.ts";
+
+/** `skip` counts the replies that a resumed loop has had already. */
+function replayed({ replay }: Flags, skip = 0): Provider | undefined {
+  if (!replay) return undefined;
+  const recording = readJsonFile(replay);
+  if (!v.is(v.object({ replies: v.array(Emission) }), recording))
+    throw misuse(`${replay} is not a recording.`, "`fenceline digest` writes one.");
+  return replayModel({ replies: recording.replies.slice(skip) });
+}
+
+/** Terms that were asked for by a flag. An unfinished loop refuses other ones, where it would ignore a mere setting. */
+const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
+  proposals: flags.approve ? settings.proposals : undefined,
+  effort: flags.effort ? settings.effort : undefined,
+  maxTurns: flags["max-turns"] ? settings.maxTurns : undefined,
+  maxCostUsd: flags["max-cost"] ? settings.maxCostUsd : undefined,
+  model: flags.model ? settings.model : undefined,
+});
+
+export async function run(invocation: Invocation): Promise<number> {
+  const { flags, words } = invocation;
+  const fromStdin = words.join() === "-" || (words.length === 0 && !process.stdin.isTTY);
+  const prompt = fromStdin ? await readStdin() : words.join(" ");
+  if (!prompt.trim())
+    throw misuse("There is no task to run.", 'Write fenceline run "what to do", or pipe the task in.');
+  return withEngine(
+    invocation,
+    async (engine) => {
+      const workspace = await workspaceFor(engine, flags, "conversation");
+      return follow(workspace.run(prompt, askedTerms(flags, engine)), workspace, flags, "review");
+    },
+    replayed(flags),
+  );
+}
+
+export const resume = (invocation: Invocation): Promise<number> =>
+  withEngine(invocation, async (engine) => {
+    const { flags } = invocation;
+    const workspace = await earlierWorkspace(engine, flags, "unfinished");
+    const model = flags.replay
+      ? replayed(flags, (await engine.recording(workspace.name)).replies.length)
+      : askedTerms(flags, engine).model;
+    // A loop that was started under review is decided for only by an explicit flag, never by a standing setting.
+    return follow(workspace.resume({ model }), workspace, flags, flags.approve ? engine.settings.proposals : "review");
+  });
+
+export const cancel = (invocation: Invocation): Promise<number> =>
+  withEngine(invocation, async (engine) => {
+    await (await earlierWorkspace(engine, invocation.flags, "unfinished")).cancel();
+    return 0;
+  });

@@ -1,0 +1,22 @@
+import process from "node:process";
+import { attempt } from "../system/errors.ts";
+import type { Environment } from "../system/programs.ts";
+import { readTextFile } from "./config.ts";
+
+const DOTENV_FILES = ["", ".development", ".production", ".test"].flatMap((mode) => [
+  `.env${mode}`,
+  `.env${mode}.local`,
+]);
+
+/**
+ * The variables that the user set. Unless told not to, Bun adds those of a `.env` in the working folder, and a
+ * checkout must not get to choose the provider's address or approve its own effects. So what such a file could
+ * have supplied is dropped.
+ */
+export function userEnvironment(): Environment {
+  if (!process.versions.bun || process.execArgv.includes("--no-env-file")) return process.env;
+  const text = DOTENV_FILES.map((name) => attempt(() => readTextFile(name)) ?? "").join("\n");
+  const mayBeFromFile = ([name, value = ""]: [string, string | undefined]): boolean =>
+    text.split(/[^\w.-]+/).includes(name) && (text.includes(value) || /[$\\]/.test(text));
+  return Object.fromEntries(Object.entries(process.env).filter((variable) => !mayBeFromFile(variable)));
+}

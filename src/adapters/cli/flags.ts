@@ -1,0 +1,91 @@
+import { parseArgs } from "node:util";
+import { FencelineError, problem } from "../../core/contracts/result.ts";
+
+interface Flag {
+  /** What its value is called in the help. A flag with none is a switch. */
+  value?: string;
+  about: string;
+  /** The setting that it sets. */
+  setting?: string;
+  repeats?: boolean;
+}
+
+export const FLAGS = {
+  root: { value: "DIR", about: "The checkout to work on (default: here)" },
+  db: { value: "PATH", about: "The database, as a path or file: URL" },
+  workspace: { value: "NAME", about: "Use this workspace" },
+  continue: { about: "Use the root's last workspace instead of a new one" },
+  model: {
+    value: "NAME",
+    about: "provider/name, an alias, or with --base-url the server's name for it",
+    setting: "model",
+  },
+  "base-url": { value: "URL", about: "An OpenAI-compatible server, ending in /v1", setting: "baseUrl" },
+  "context-window": { value: "TOKENS", about: "The model's window", setting: "contextWindow" },
+  effort: { value: "LEVEL", about: "off, adaptive, low, medium or high", setting: "effort" },
+  approve: { value: "WHO", about: "review (ask me), accept or reject", setting: "proposals" },
+  "max-turns": { value: "N", about: "Stop after this many model turns", setting: "maxTurns" },
+  "max-cost": { value: "USD", about: "Stop once this much is spent", setting: "maxCostUsd" },
+  include: { value: "GLOB", about: "Also see these files, tracked or not", setting: "include", repeats: true },
+  exclude: { value: "GLOB", about: "Never see these files", setting: "exclude", repeats: true },
+  set: { value: "NAME=VALUE", about: "Any setting", repeats: true },
+  replay: { value: "FILE", about: "Play a recording in place of a model" },
+  json: { about: "Write JSON, one item a line" },
+  after: { value: "LOOP/TURN", about: "Put back what the turns after this one wrote" },
+  worker: { value: "NAME", about: "Only this worker; `client` is the one that runs `do`" },
+  all: { about: "Every workspace in the database" },
+  requiem: { about: "Also ask the model what helped and what got in its way (this costs money)" },
+  provider: { value: "NAME", about: "Only this provider's models" },
+  ready: { about: "Only models whose key is set" },
+  tier: { value: "TIER", about: "model (the default), program or client" },
+  executor: { value: "NAME", about: "An executor besides sh", repeats: true },
+  help: { about: "Show this" },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof FLAGS;
+export type Flags = {
+  [Name in FlagName]?: (typeof FLAGS)[Name] extends { repeats: true }
+    ? string[]
+    : (typeof FLAGS)[Name] extends { value: string }
+      ? string
+      : boolean;
+};
+
+export const flagOf = (name: FlagName): Flag => FLAGS[name];
+
+export const misuse = (detail: string, recovery?: string): FencelineError =>
+  new FencelineError(problem(400, "usage", detail, { recovery }));
+
+export function readFlags(
+  args: string[],
+  command: string,
+  allowed: readonly FlagName[],
+): { flags: Flags; words: string[] } {
+  const options = Object.fromEntries(
+    [...allowed, "help" as const].map((name) => {
+      const { value, repeats = false } = flagOf(name);
+      return [
+        name,
+        { type: value ? "string" : "boolean", multiple: repeats, ...(name === "help" && { short: "h" }) } as const,
+      ];
+    }),
+  );
+  // Not strict, so that the messages are ours and the same on every runtime.
+  const { values, positionals, tokens } = parseArgs({
+    args,
+    options,
+    allowPositionals: true,
+    strict: false,
+    tokens: true,
+  });
+  for (const token of tokens) {
+    if (token.kind !== "option") continue;
+    const recovery = `See \`fenceline ${command} --help\`.`;
+    if (!Object.hasOwn(options, token.name)) throw misuse(`\`${command}\` has no flag ${token.rawName}.`, recovery);
+    const { value } = flagOf(token.name as FlagName);
+    const isMissing = !token.value || (!token.inlineValue && token.value.startsWith("--"));
+    if (value && isMissing) throw misuse(`${token.rawName} needs a value.`, `Write ${token.rawName} ${value}.`);
+    if (!value && token.value !== undefined) throw misuse(`${token.rawName} takes no value.`, recovery);
+  }
+  return { flags: values as Flags, words: positionals };
+}

@@ -1,0 +1,82 @@
+import process from "node:process";
+import { describeBill } from "../../core/accounting/describe.ts";
+import type { ProposalEvent, ProposalPolicy, Run, RunResult, Workspace } from "../../core/api.ts";
+import { FencelineError, isKind } from "../../core/contracts/result.ts";
+import type { Flags } from "./flags.ts";
+import { showEvent, showProposal } from "./progress.ts";
+import { ask, canAsk, paint, print, printJson, quote, say, visible } from "./terminal.ts";
+
+const EXIT = { concluded: 0, failed: 1, stopped: 3, cancelled: 130 };
+
+/** Returns false if there is nobody to decide. */
+async function decide(proposal: ProposalEvent, policy: ProposalPolicy, over: AbortSignal): Promise<boolean> {
+  const question = `${proposal.diff ? "Write" : "Run"} this? ${paint("dim", "y, n, or a reason to reject:")} `;
+  let answer = policy === "accept" ? "y" : policy === "reject" ? "n" : "";
+  while (answer === "") {
+    const typed = canAsk() ? await ask(question, over) : undefined;
+    if (typed === undefined) return over.aborted;
+    answer = typed.trim();
+  }
+  const deciding = /^y(es)?$/i.test(answer)
+    ? proposal.accept()
+    : proposal.reject(/^no?$/i.test(answer) ? undefined : answer);
+  // It may have timed out, or been cancelled, while the question stood. Its row says so.
+  await deciding.catch((error) => {
+    if (!(error instanceof FencelineError)) throw error;
+  });
+  return true;
+}
+
+function resumeCommand({ name }: Workspace, { db, replay }: Flags): string {
+  const program = process.env.npm_lifecycle_event === "start" ? "npm start --" : "fenceline";
+  return [
+    program,
+    "resume --workspace",
+    name,
+    ...(db ? ["--db", quote(db)] : []),
+    ...(replay ? ["--replay", quote(replay)] : []),
+  ].join(" ");
+}
+
+function report({ status, content, problem, reason, usage }: RunResult, workspace: Workspace, flags: Flags): number {
+  if (content !== undefined && !flags.json) print(content);
+  if (status === 200) {
+    if (!flags.json) say(paint("dim", `workspace ${workspace.name}: ${describeBill(usage)}`));
+    return EXIT.concluded;
+  }
+  if (reason) {
+    const resume = resumeCommand(workspace, flags);
+    const how = isKind(reason, "awaiting-decision")
+      ? `Decide at a terminal with \`${resume}\`, or add --approve accept or --approve reject.`
+      : `Carry on with \`${resume}\`.`;
+    say(visible(`fenceline: ${new FencelineError(reason).message} ${how}`));
+    return EXIT.stopped;
+  }
+  if (problem) say(visible(`fenceline: ${new FencelineError(problem).message}`.replaceAll("\n", " ")));
+  return status === 499 ? EXIT.cancelled : EXIT.failed;
+}
+
+/** Shows a run as it goes and gets its proposals decided. Gives the exit code. */
+export async function follow(run: Run, workspace: Workspace, flags: Flags, policy: ProposalPolicy): Promise<number> {
+  const over = new AbortController();
+  let interrupts = 0;
+  const interrupt = (): void => {
+    if (++interrupts > 1) process.exit(EXIT.cancelled);
+    void run.cancel().catch(() => undefined);
+  };
+  process.on("SIGINT", interrupt);
+
+  for await (const event of run) {
+    if (event.type === "end") break;
+    if (flags.json) printJson(event);
+    else showEvent(event);
+    if (event.type !== "proposal") continue;
+    void run.result.then(() => over.abort());
+    if (!flags.json || (policy === "review" && canAsk())) showProposal(event);
+    if (!(await decide(event, policy, over.signal))) break;
+  }
+  const result = await run.result;
+  process.off("SIGINT", interrupt);
+  if (flags.json) printJson({ type: "end", workspace: workspace.name, result });
+  return report(result, workspace, flags);
+}

@@ -1,0 +1,72 @@
+import process from "node:process";
+import type { Engine, LastWorkspace, Provider, Workspace } from "../../core/api.ts";
+import { FencelineError, problem } from "../../core/contracts/result.ts";
+import type { EngineOptions } from "../host/index.ts";
+import { configure } from "./config.ts";
+import { userEnvironment } from "./environment.ts";
+import type { Flags } from "./flags.ts";
+import { paint, say } from "./terminal.ts";
+
+export type CreateEngine = (options: EngineOptions) => Promise<Engine>;
+
+/** One use of the command line. */
+export interface Invocation {
+  flags: Flags;
+  words: string[];
+  createEngine: CreateEngine;
+}
+
+/** Opens the engine for `work`, and closes it afterwards or when the process is told to end. */
+export async function withEngine<T>(
+  { flags, createEngine }: Invocation,
+  work: (engine: Engine) => Promise<T>,
+  model?: Provider,
+): Promise<T> {
+  const env = userEnvironment();
+  const { settings, db } = configure(flags, env);
+  const engine = await createEngine({ storage: db, settings, env, model });
+  // Closing stops commands, which would outlive a process that simply died, and leaves the loop to be resumed.
+  const signals = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+  const onSignal = (signal: keyof typeof signals): void => {
+    if (signal === "SIGINT" && process.listenerCount(signal) > 1) return;
+    void engine.close().finally(() => process.exit(signals[signal]));
+  };
+  const handlers = Object.keys(signals).map(
+    (signal) => [signal, () => onSignal(signal as keyof typeof signals)] as const,
+  );
+  for (const [signal, handler] of handlers) process.on(signal, handler);
+  try {
+    return await work(engine);
+  } finally {
+    await engine.close();
+    for (const [signal, handler] of handlers) process.off(signal, handler);
+  }
+}
+
+const NONE: Record<LastWorkspace, string> = {
+  any: "no workspace",
+  work: "no workspace that has done any work",
+  conversation: "no conversation to continue",
+  unfinished: "no unfinished loop",
+};
+
+/** The workspace that `--workspace` names, or else the root's last, which is announced. */
+export async function earlierWorkspace(engine: Engine, flags: Flags, having: LastWorkspace): Promise<Workspace> {
+  if (flags.workspace) return engine.workspace({ name: flags.workspace, root: flags.root, existing: true });
+  const last = await engine.lastWorkspace(flags.root ?? ".", having);
+  if (!last) {
+    const recovery = "Check --root and --db; a workspace that another process is using does not count.";
+    throw new FencelineError(problem(404, "no-workspace", `This root has ${NONE[having]}.`, { recovery }));
+  }
+  say(paint("dim", `workspace ${last.name}`));
+  return last;
+}
+
+/** A new workspace, unless the flags ask for an earlier one. */
+export async function workspaceFor(engine: Engine, flags: Flags, having: LastWorkspace): Promise<Workspace> {
+  if (flags.continue) return earlierWorkspace(engine, flags, having);
+  const name = flags.workspace;
+  const known =
+    name && !flags.root ? await engine.workspace({ name, existing: true }).catch(() => undefined) : undefined;
+  return known ?? engine.workspace({ root: flags.root ?? ".", name });
+}

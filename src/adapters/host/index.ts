@@ -1,0 +1,78 @@
+import { join } from "node:path";
+import { ok, unwrap } from "../../core/contracts/result.ts";
+import { Engine } from "../../core/engine/engine.ts";
+import { isProvider, type ModelChoice } from "../../core/models/routes.ts";
+import type { Ports } from "../../core/ports/host.ts";
+import type { Storage } from "../../core/ports/storage.ts";
+import { readSettings } from "../../core/settings/read.ts";
+import type { SettingsInput } from "../../core/settings/settings.ts";
+import { refuseUnknown } from "../../core/workspace/terms.ts";
+import { systemShell } from "../exec/shell.ts";
+import { openDiskFiles } from "../files/disk.ts";
+import { formats } from "../formats/index.ts";
+import { hermeticGit } from "../git/index.ts";
+import type { Fetch } from "../net/fetch.ts";
+import { models } from "../providers/index.ts";
+import { createSearch } from "../search/index.ts";
+import { openLibsql } from "../storage/libsql.ts";
+import { system } from "../system/index.ts";
+import type { Environment } from "../system/programs.ts";
+import { cacheFolder, defaultDatabase } from "./places.ts";
+
+export interface EngineOptions {
+  /** A `file:` URL, a path, `:memory:`, or a storage object. Default: a file under `$XDG_DATA_HOME/fenceline`. */
+  storage?: string | Storage;
+  /** `provider/name`, an alias, `{ name, baseUrl }` for an OpenAI-compatible server, or a provider object. */
+  model?: ModelChoice;
+  settings?: SettingsInput;
+  /** Where keys, and the variables that commands get, come from. Default: the process's own. */
+  env?: Environment;
+}
+
+/** What differs between the runtimes that have a disk and processes. */
+export interface Runtime {
+  fetch: Fetch;
+  searchWorker: URL;
+  env: Environment;
+}
+
+/** An engine with a database, files on disk, git and a shell. */
+export async function hostEngine(runtime: Runtime, options: EngineOptions): Promise<Engine> {
+  refuseUnknown(
+    options,
+    ["storage", "model", "settings", "env"],
+    "The options are storage, model, env and settings; a setting goes under `settings`.",
+  );
+  const { fetch, searchWorker: workerUrl } = runtime;
+  const { env = runtime.env, model, storage: location = defaultDatabase(env) } = options;
+  const settings = unwrap(readSettings(options.settings, isProvider(model) ? undefined : { model }));
+  const storage = typeof location === "string" ? unwrap(await openLibsql(location)) : location;
+  const providers = models({ env, fetch });
+  // The index holds source text, so it goes to disk only if the journal does.
+  const keepsIndex = typeof location === "string" && !location.endsWith(":memory:");
+
+  const ports: Ports = {
+    storage,
+    system,
+    formats,
+    models: providers,
+    openDisk(root) {
+      const disk = openDiskFiles(root);
+      if (!disk.ok) return disk;
+      const { root: path, files } = disk.value;
+      return ok({
+        path,
+        files,
+        git: hermeticGit(path, env),
+        shell: systemShell({ root: path, env, secrets: providers.keyVariables }),
+      });
+    },
+    openSearch(files, root) {
+      const indexPath =
+        root && keepsIndex ? join(cacheFolder(env), `index-${system.digest(root).slice(0, 16)}.db`) : undefined;
+      const embedder = settings.embedder && { ...settings.embedder, maxBytes: settings.maxEmbedBytes };
+      return createSearch({ files, root, indexPath, workerUrl, embedder, fetch });
+    },
+  };
+  return new Engine(ports, settings, model);
+}

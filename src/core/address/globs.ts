@@ -1,0 +1,76 @@
+import picomatch from "picomatch/posix.js";
+import { bisect } from "../text/lines.ts";
+
+export const isGlob = (path: string): boolean => /[*?\\]|\[.+\]|\{.+\}|[@+!]\(.*\)/.test(path);
+
+export function globTest(glob: string, options: { dot: boolean; nocase?: boolean }): (path: string) => boolean {
+  const regex = picomatch.makeRe(glob, { ...options, nonegate: true, flags: options.nocase ? "is" : "s" });
+  return (path) => regex.test(path);
+}
+
+/** Where `path` is, or would go, in a sorted list. */
+export const placeIn = (sorted: readonly string[], path: string): number =>
+  bisect(sorted.length, (index) => (sorted[index] ?? "") >= path);
+
+export const contains = (sorted: readonly string[], path: string): boolean => sorted[placeIn(sorted, path)] === path;
+
+/** The paths below a folder that ends in `/`, or below the root. */
+export function below(sorted: readonly string[], folder: string): readonly string[] {
+  if (folder !== "") return sorted.slice(placeIn(sorted, folder), placeIn(sorted, `${folder.slice(0, -1)}0`));
+  return placeIn(sorted, "../") === placeIn(sorted, "..0") ? sorted : sorted.filter((path) => !path.startsWith("../"));
+}
+
+/** Splits off the leading folders that are plain names. A real folder such as `[id]` is one, whatever it looks like. */
+function literalFolder(sorted: readonly string[], glob: string): [folder: string, rest: string] {
+  let end = 0;
+  for (let slash = glob.indexOf("/"); slash >= 0; slash = glob.indexOf("/", end)) {
+    const folder = glob.slice(0, slash + 1);
+    if (isGlob(glob.slice(end, slash)) && !sorted[placeIn(sorted, folder)]?.startsWith(folder)) break;
+    if (/[{(][^})]*$/.test(folder) && isGlob(glob)) break;
+    end = slash + 1;
+  }
+  return [glob.slice(0, end), glob.slice(end)];
+}
+
+/** What a path selects among others. */
+export interface Selected {
+  /** It names one thing, which may not exist. */
+  exact: boolean;
+  paths: readonly string[];
+  /** For a final single `*`: each subfolder at that level, with everything below it. */
+  folders: Map<string, readonly string[]>;
+}
+
+function oneLevel(paths: readonly string[], isListed: (folder: string) => boolean, depth: number): Selected {
+  const [files, folders] = [[] as string[], new Map<string, readonly string[]>()];
+  for (let index = 0; index < paths.length; index++) {
+    const segments = (paths[index] ?? "").split("/");
+    if (segments.length <= depth || !isListed(segments.slice(0, depth).join("/"))) continue;
+    const item = segments.slice(0, depth + 1).join("/");
+    if (segments.length === depth + 1) files.push(item);
+    else {
+      const inside = below(paths, `${item}/`);
+      folders.set(item, inside);
+      index += inside.length - 1;
+    }
+  }
+  return { exact: false, paths: files, folders };
+}
+
+/** `*` and `?` stay in a segment and `**` crosses them. Dotfiles match a final `*` or `**`, or a written dot. */
+export function select(sorted: readonly string[], path: string): Selected {
+  const isFolder = path === "" || path.endsWith("/");
+  if (contains(sorted, path) || !(isFolder || isGlob(path))) return { exact: true, paths: [path], folders: new Map() };
+
+  const [folder, rest] = literalFolder(sorted, isFolder ? `${path}**` : path);
+  const candidates = below(sorted, folder);
+  if (rest === "**" || rest === "**/*") return { exact: false, paths: candidates, folders: new Map() };
+
+  const dot = /(^|\/)\*\*?$/.test(rest);
+  if (/(^|\/)\*$/.test(rest) && !rest.includes("**")) {
+    const parent = rest === "*" ? () => true : globTest(rest.slice(0, -2), { dot });
+    return oneLevel(candidates, (listed) => parent(listed.slice(folder.length)), (folder + rest).split("/").length - 1);
+  }
+  const matches = globTest(rest, { dot });
+  return { exact: false, paths: candidates.filter((path) => matches(path.slice(folder.length))), folders: new Map() };
+}

@@ -1,0 +1,20 @@
+// What every entry point exports.
+export type { Accounting, Cost, RequestAccounting, Usage } from "./contracts/accounting.ts";
+export type { Notice } from "./contracts/notice.ts";
+export { FencelineError, type Problem, type Result } from "./contracts/result.ts";
+export type { Engine, LastWorkspace, WorkspaceOptions } from "./engine/engine.ts";
+export type { ExportedFile } from "./history/digest.ts";
+export type { HistoryScope, Recording } from "./history/replay.ts";
+export type { Proposal } from "./journal/facts.ts";
+export { formatRow } from "./log/render.ts";
+export type { ModelChoice } from "./models/routes.ts";
+export type { ModelCatalogEntry, ModelCatalogPage, ModelCatalogQuery } from "./ports/catalog.ts";
+export type { Files } from "./ports/files.ts";
+export type { Effort, Endpoint, Exchange, ModelRequest, Packet, Provider } from "./ports/provider.ts";
+export type { Storage } from "./ports/storage.ts";
+export type { ProposalPolicy, Settings, SettingsInput } from "./settings/settings.ts";
+export type { LogRow, ProposalEvent, RunEvent, RunResult } from "./workspace/events.ts";
+export type { Run } from "./workspace/run.ts";
+export type { ResumeOptions, RunOptions } from "./workspace/terms.ts";
+export type { UndoOptions, UndoReport } from "./workspace/undo.ts";
+export type { LoopSummary, Workspace } from "./workspace/workspace.ts";

@@ -1,0 +1,206 @@
+import { isOutside, normalisePath } from "../address/address.ts";
+import { contains, globTest, isGlob, placeIn } from "../address/globs.ts";
+import { done, fail, isKind, ok, type Result } from "../contracts/result.ts";
+import { serial } from "../contracts/waiting.ts";
+import type { Files, FileWrite } from "../ports/files.ts";
+import type { Search } from "../ports/search.ts";
+import type { Shell } from "../ports/shell.ts";
+import type { Settings } from "../settings/settings.ts";
+import { exclusionTest } from "./exclusions.ts";
+import type { Repository } from "./repository.ts";
+import type { RootRecords } from "./root.ts";
+
+/** A root and its ports, shared by the workspaces on it. */
+export interface Root {
+  /** The real path on the host; absent for files that are not on a disk. */
+  path?: string;
+  files: Files;
+  search: Search;
+  records: RootRecords;
+  repository?: Repository;
+  shell?: Shell;
+}
+
+type Rules = Pick<Settings, "include" | "exclude" | "secretGlobs" | "gitMembership" | "fileCreateScope">;
+
+const NOTHING: readonly string[] = [];
+
+const inGitFolder = (path: string): boolean => /(^|\/)\.git(\/|$)/i.test(path);
+
+/** The files that a workspace may see and write: (tracked + included + created) − excluded. */
+export class Checkout {
+  readonly root: Root;
+  /** Sorted, and the same array for as long as they are unchanged. */
+  members: readonly string[] = [];
+  readonly isExcluded: (path: string) => boolean;
+  readonly #rules: Rules;
+  readonly #includes: { glob: string; folder: string; matches(path: string): boolean }[];
+  #tracked: readonly string[] = [];
+  #untracked: readonly string[] = [];
+  #stamp: string | undefined;
+  #stale = { members: true, status: true };
+  readonly #inTurn = serial();
+
+  constructor(root: Root, rules: Rules) {
+    this.root = root;
+    this.#rules = rules;
+    const [isUnwanted, isSecret] = [exclusionTest(rules.exclude), exclusionTest(rules.secretGlobs)];
+    this.isExcluded = (path) => isSecret(path) || (rules.exclude.length > 0 && isUnwanted(path));
+    this.#includes = rules.include.map((glob) => {
+      const path = normalisePath(glob).replace(/\/$/, "") || "**";
+      const segments = path.split("/");
+      const fixed = segments.findIndex(isGlob);
+      const [itself, inside] = [globTest(path, { dot: true }), globTest(`${path}/**`, { dot: true })];
+      const folder = segments.slice(0, fixed < 0 ? undefined : fixed).join("/");
+      return { glob, folder, matches: (file) => file === path || itself(file) || inside(file) };
+    });
+  }
+
+  has(path: string): boolean {
+    return contains(this.members, path);
+  }
+
+  isTracked(path: string): boolean {
+    return contains(this.#tracked, path);
+  }
+
+  /** The `include` glob that admits a path. */
+  includedBy(path: string): string | undefined {
+    return this.#includes.find(({ matches }) => matches(path))?.glob;
+  }
+
+  /** A command has run, or a loop is starting: anything may have changed. */
+  invalidate(): void {
+    this.#stale = { members: true, status: true };
+  }
+
+  /** Before an operation. */
+  async settleMembers(): Promise<Result<void>> {
+    return this.#stale.members ? this.refresh() : done;
+  }
+
+  /** Before a packet. It waits for git only after `invalidate`; if the index or HEAD has moved, git runs behind it. */
+  async settle(): Promise<Result<void>> {
+    const { repository } = this.root;
+    if (this.#stale.status) {
+      this.#stale.status = false;
+      return (await Promise.all([this.settleMembers(), repository?.refreshStatus()]))[0];
+    }
+    const stamp = repository?.git.stamp();
+    if (stamp !== this.#stamp) void Promise.allSettled([this.refresh(), repository?.refreshStatus()]);
+    this.#stamp = stamp;
+    return done;
+  }
+
+  /** Lists the members again. It reads no file. */
+  refresh(): Promise<Result<void>> {
+    this.#stale.members = false;
+    return this.#inTurn(() => this.#listMembers());
+  }
+
+  async #listMembers(): Promise<Result<void>> {
+    this.#stamp = this.root.repository?.git.stamp();
+    const [tracked, included] = await Promise.all([
+      this.#listTracked(),
+      this.#listIncluded(),
+      this.root.records.catchUp(),
+    ]);
+    if (!tracked.ok) return tracked;
+    if (!included.ok) return included;
+    const others = [...new Set([...included.value, ...(await this.#listCreated(tracked.value))])];
+    const untracked = others.filter((path) => !this.#rules.gitMembership || !contains(tracked.value, path)).sort();
+
+    if (tracked.value === this.#tracked && untracked.join("\0") === this.#untracked.join("\0")) return done;
+    [this.#tracked, this.#untracked] = [tracked.value, untracked];
+    const all = this.#rules.gitMembership ? [...tracked.value, ...untracked] : untracked;
+    this.members = (untracked.length > 0 ? all.sort() : all).filter((path) => !this.isExcluded(path));
+    return done;
+  }
+
+  async #listTracked(): Promise<Result<readonly string[]>> {
+    const tracked = await this.root.repository?.tracked();
+    if (tracked?.ok) return tracked;
+    if (!tracked || this.#worksWithoutGit(tracked)) return ok(NOTHING);
+    const recovery = isKind(tracked.problem, "not-a-checkout")
+      ? "Run `git init` and `git add` there, or name its files with --include '**' (the `include` setting)."
+      : tracked.problem.recovery;
+    return { ok: false, problem: { ...tracked.problem, recovery } };
+  }
+
+  #worksWithoutGit(answer: Result<unknown>): boolean {
+    const absent = !answer.ok && (isKind(answer.problem, "not-a-checkout") || isKind(answer.problem, "git-missing"));
+    return absent && this.#includes.length > 0;
+  }
+
+  async #listIncluded(): Promise<Result<string[]>> {
+    let paths: string[] = [];
+    for (const { folder, matches } of this.#includes) {
+      const place = await this.root.files.locate(folder);
+      if (!place.ok) return place;
+      if (place.value.kind === "file" && !inGitFolder(folder)) paths.push(folder);
+      if (place.value.kind !== "folder" || inGitFolder(folder)) continue;
+      const found = await this.root.files.walk(folder);
+      if (!found.ok) return found;
+      paths = paths.concat(found.value.filter(matches));
+    }
+    return ok(paths);
+  }
+
+  /** A created file that has vanished loses its record; one that git now ignores keeps it, but is no member. */
+  async #listCreated(tracked: readonly string[]): Promise<string[]> {
+    const { files, records, repository } = this.root;
+    const created = [...records.created].filter((path) => !this.#rules.gitMembership || !contains(tracked, path));
+    if (created.length === 0) return [];
+    const [sizes, ignored] = await Promise.all([
+      files.sizes(created),
+      repository?.git.ignored(created.filter((path) => !isOutside(path))),
+    ]);
+    const vanished = created.filter((_, index) => sizes[index] === undefined);
+    await records.append(vanished.map((path) => ({ type: "removed", path })));
+    const hidden = new Set([...vanished, ...(ignored?.ok ? ignored.value : [])]);
+    return created.filter((path) => !hidden.has(path));
+  }
+
+  /** Whether a file may be created at this real path. */
+  async admitCreation(path: string): Promise<Result<void>> {
+    const refuse = (reason: string, recovery: string): Result<void> =>
+      fail(403, "cannot-create", `${path} cannot be created: ${reason}.`, { recovery });
+    const scope = this.#rules.fileCreateScope;
+    if (scope === "none") return refuse("this workspace allows no new files", "Keep the text in worker:/// instead.");
+    if (isOutside(path) && scope === "root") return refuse("it lies outside the project", "Choose a path inside it.");
+    if (inGitFolder(path) || this.isExcluded(path)) return refuse("that name is excluded", "Choose another name.");
+    if (this.has(path) || this.includedBy(path) || isOutside(path)) return done;
+
+    const ignored = await this.root.repository?.git.ignored([path]);
+    if (!ignored?.ok) return !ignored || this.#worksWithoutGit(ignored) ? done : ignored;
+    return ignored.value.length === 0 ? done : refuse("git ignores it", "Choose a path that git does not ignore.");
+  }
+
+  /** Whether a member may be changed. Above the root, being tracked is enough only to be read. */
+  isWritable(path: string): boolean {
+    return !isOutside(path) || this.includedBy(path) !== undefined || this.root.records.created.has(path);
+  }
+
+  /** Writes a file, and keeps the members, the creation records and the git status in step. */
+  async write(write: FileWrite): Promise<Result<void>> {
+    const written = await this.root.files.write(write);
+    if (written.ok) await this.wrote(write.path, write.content !== null);
+    return written;
+  }
+
+  async wrote(path: string, exists: boolean): Promise<void> {
+    const { records, repository } = this.root;
+    const tracked = this.isTracked(path);
+    repository?.wrote(path, tracked, exists);
+    if ((tracked && this.#rules.gitMembership) || exists === this.has(path)) return;
+
+    const updated = (paths: readonly string[]): string[] =>
+      paths.toSpliced(placeIn(paths, path), contains(paths, path) ? 1 : 0, ...(exists ? [path] : []));
+    await this.#inTurn(async () => {
+      [this.members, this.#untracked] = [updated(this.members), updated(this.#untracked)];
+      if (exists ? !this.includedBy(path) : records.created.has(path)) {
+        await records.append([{ type: exists ? "created" : "removed", path }]);
+      }
+    });
+  }
+}

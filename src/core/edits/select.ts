@@ -1,0 +1,48 @@
+import type { Matcher, Scope } from "../../parser/index.ts";
+import { fail, ok, type Result } from "../contracts/result.ts";
+import type { Context } from "../effects/context.ts";
+import type { Match } from "../ports/search.ts";
+import type { Resource } from "../resources/resource.ts";
+import { type Interval, merge } from "../text/intervals.ts";
+import { resolveScope, type Span } from "../text/scope.ts";
+
+export const isIndexed = (matcher: Matcher | null): boolean =>
+  matcher?.dialect === "semantic" || matcher?.dialect === "graph";
+
+/** A pattern's matches in one resource, within a scope if there is one. */
+export async function matchesIn(
+  resource: Resource,
+  matcher: Matcher,
+  scope: Scope | null,
+  context: Context,
+): Promise<Result<{ matches: Match[]; span?: Span }>> {
+  if (isIndexed(matcher)) {
+    return fail(400, "indexed-pattern", "A ~ or & pattern ranks and relates resources; it does not select text.", {
+      recovery: "Use it with FIND, then give the lines as a scope.",
+    });
+  }
+  const span = scope ? resolveScope(scope, resource.lines, "read") : ok(undefined);
+  if (!span.ok) return span;
+  const source = { key: resource.address, mimetype: resource.mimetype, text: resource.lines.text };
+  const found = await context.search.locate(matcher, source, {
+    timeoutMs: context.settings.matchTimeoutMs,
+    signal: context.signal,
+  });
+  if (!found.ok) return found;
+
+  const { start = 0, end = Infinity } = span.value ?? {};
+  const isTrimmed = ({ start }: Match): boolean =>
+    resource.gone?.some(
+      ([first, last]) => start >= resource.lines.start(first) && start < resource.lines.start(last + 1),
+    ) ?? false;
+  // An empty match at the end of whole lines is on the line after them.
+  const within = (match: Match): boolean =>
+    match.start >= start &&
+    match.end <= end &&
+    (match.start < end || span.value?.kind !== "lines" || end === resource.lines.end(span.value.last));
+  return ok({ matches: found.value.filter((match) => within(match) && !isTrimmed(match)), span: span.value });
+}
+
+/** The lines that some matches touch. */
+export const linesTouched = ({ lines }: Resource, matches: readonly Match[]): Interval[] =>
+  merge(matches.map(({ start, end }) => lines.touched(start, end)).filter(([first]) => first <= lines.count));

@@ -1,0 +1,100 @@
+import type { Checkout } from "../checkout/checkout.ts";
+import { done, ok, type Result } from "../contracts/result.ts";
+import type { Change } from "../journal/writes.ts";
+import type { System } from "../ports/system.ts";
+import type { Slot, Stored } from "../resources/resource.ts";
+import { decode, encode } from "../text/encoding.ts";
+import { applyHunks, type Hunk, invert } from "../text/splices.ts";
+import type { Context } from "./context.ts";
+import { collision } from "./review.ts";
+
+/** A whole file above this size is kept as a blob, so that opening a workspace does not load it. */
+const INLINE_BYTES = 256 * 1024;
+
+type Content = Pick<Stored, "bytes" | "text" | "mode">;
+
+/** A change with the content on both sides of it, for review. */
+export interface PlannedChange {
+  change: Change;
+  before?: Content;
+  after?: Content;
+}
+
+export const isEntry = (address: string): boolean => address.startsWith("worker://");
+
+export const textContent = (text: string): Content => ({ text, bytes: encode(text) });
+
+/** Plans to make a slot hold `after`, or nothing. `hunks` say how, where only part of it changes. */
+export function planChange(
+  { address, stored: before }: Slot,
+  after: Content | undefined,
+  system: System,
+  hunks?: Hunk[],
+): PlannedChange {
+  const sides = [before, after];
+  const inline =
+    isEntry(address) || sides.every((side) => !side || (side.text !== undefined && side.bytes.length <= INLINE_BYTES));
+  const whole = inline ? [{ at: 0, removed: before?.text ?? "", inserted: after?.text ?? "" }] : undefined;
+  const digest = (side: Content | undefined): string | null => (side ? system.digest(side.bytes) : null);
+  const mode = before?.mode ?? after?.mode;
+  return {
+    change: { address, before: digest(before), after: digest(after), hunks: hunks ?? whole, mode },
+    before,
+    after,
+  };
+}
+
+export const reverse = ({ address, before, after, hunks, mode }: Change): Change => ({
+  address,
+  before: after,
+  after: before,
+  hunks: hunks && invert(hunks),
+  mode,
+});
+
+/** A file's bytes, or null if it is absent. It must be where it was: a link put in its way is a collision. */
+export async function contentOf(path: string, { root: { files } }: Checkout): Promise<Result<Uint8Array | null>> {
+  const place = await files.locate(path);
+  if (!place.ok) return place;
+  const { kind, realPath } = place.value;
+  if (realPath !== path || (kind !== "file" && kind !== "absent")) return collision(`${path} has been replaced`);
+  return kind === "file" ? files.read(path) : ok(null);
+}
+
+/** What `change` makes of the content that it was computed from. */
+export async function changed(
+  content: Uint8Array | null,
+  change: Change,
+  blobs: Context["blobs"],
+): Promise<Result<Uint8Array | null>> {
+  if (change.after === null) return ok(null);
+  return change.hunks
+    ? ok(encode(applyHunks(content ? decode(content) : "", change.hunks)))
+    : blobs.getBlob(change.after);
+}
+
+function applyToEntry({ address, before, after, hunks = [] }: Change, context: Context): Result<void> {
+  const [, owner, path = ""] = /^worker:\/\/(~?)\/(.*)$/s.exec(address) ?? [];
+  const text = (owner ? context.self.entries : context.shared).get(path);
+  const now = text === undefined ? null : context.system.digest(text);
+  if (now === after) return done;
+  if (now !== before) return collision(`${address} has just been changed by someone else`);
+  context[owner ? "record" : "recordShared"]({ type: "entry", path, hunks: after === null ? null : hunks });
+  return done;
+}
+
+/** Lands a change if its target still holds what it was computed from. One that has landed already is no fault. */
+export async function applyChange(change: Change, context: Context): Promise<Result<void>> {
+  const { checkout, system, blobs } = context;
+  if (isEntry(change.address) || !checkout) return applyToEntry(change, context);
+
+  const current = await contentOf(change.address, checkout);
+  if (!current.ok) return current;
+  const now = current.value && system.digest(current.value);
+  if (now === change.after) return ok(await checkout.wrote(change.address, now !== null));
+  if (now !== change.before) return collision(`${change.address} has just been changed by someone else`);
+
+  const content = await changed(current.value, change, blobs);
+  if (!content.ok) return content;
+  return checkout.write({ path: change.address, expected: current.value, content: content.value, mode: change.mode });
+}

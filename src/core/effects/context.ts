@@ -1,0 +1,62 @@
+import type { Notice } from "../contracts/notice.ts";
+import type { Result } from "../contracts/result.ts";
+import type { WorkerFact, WorkspaceFact } from "../journal/facts.ts";
+import type { Draft } from "../journal/rows.ts";
+import type { Search } from "../ports/search.ts";
+import type { Storage } from "../ports/storage.ts";
+import type { System } from "../ports/system.ts";
+import type { World } from "../resources/resource.ts";
+import type { Loop, Turn } from "../state/loop.ts";
+import type { Versions } from "../state/versions.ts";
+import type { Streams } from "../streams/streams.ts";
+
+/** What a running loop has to work with. */
+export interface Context extends World {
+  readonly system: System;
+  readonly blobs: Pick<Storage, "getBlob" | "putBlob">;
+  readonly search: Search;
+  readonly versions: Versions;
+  readonly streams: Streams;
+  readonly loop: Loop;
+  /** Aborts when the loop must stop where it is. Whatever has not been recorded by then is done again on resuming. */
+  readonly signal: AbortSignal;
+
+  record(fact: WorkerFact): void;
+  recordShared(fact: WorkspaceFact): void;
+  commit(): Promise<void>;
+  /** Tells clients something that the model need not hear. */
+  report(notice: Notice): void;
+  /** Puts the turn's proposal to the client, and resolves once it is decided, `ms` have passed or the loop stops. */
+  askClient(ms: number): Promise<void>;
+  /** One call to the child model. */
+  askModel(prompt: string): Promise<Result<string>>;
+  /** A number greater than any given before in this workspace. */
+  nextOrder(): number;
+}
+
+export function openTurn({ loop }: Pick<Context, "loop">): Turn {
+  if (!loop.turn) throw new Error("No turn is open.");
+  return loop.turn;
+}
+
+/** The coordinates that the next row will have. */
+export function nextPath(context: Pick<Context, "loop">): string {
+  const turn = openTurn(context);
+  return `${context.loop.number}/${turn.number}/${turn.rows + 1}`;
+}
+
+export function addRow(context: Pick<Context, "loop" | "record">, draft: Draft): void {
+  const { loop } = context;
+  const turn = openTurn(context);
+  const origin = draft.origin ?? (turn.kind === "inference" ? undefined : loop.terms.route ? "_plurnk" : "client");
+  const problem = draft.problem && { ...draft.problem, instance: `log:///${nextPath(context)}/${draft.op}` };
+  const tags = turn.kind === "initialization" ? ["_plurnk", draft.op === "COPY" ? "backup" : "init"] : draft.tags;
+  const place = { loop: loop.number, turn: turn.number, sequence: turn.rows + 1 };
+  context.record({ type: "row", row: { ...place, ...draft, origin, problem, tags } });
+}
+
+/** Records the rows of some steps together with the fact that they are done. */
+export function finishSteps(context: Context, steps: number[], drafts: readonly Draft[]): void {
+  for (const draft of drafts) addRow(context, draft);
+  context.record({ type: "steps.done", steps });
+}

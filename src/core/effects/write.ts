@@ -1,0 +1,127 @@
+import { done, type Problem, problem, type Result } from "../contracts/result.ts";
+import type { Draft } from "../journal/rows.ts";
+import type { Write } from "../journal/writes.ts";
+import { fileScheme } from "../resources/files.ts";
+import { applyChange, isEntry, type PlannedChange } from "./changes.ts";
+import { type Context, finishSteps, openTurn } from "./context.ts";
+import { unifiedDiff } from "./diff.ts";
+import { collision, refused, review } from "./review.ts";
+
+/** Changes that stand or fall together, and the rows that report them. */
+export interface PlannedWrite {
+  changes: PlannedChange[];
+  receipts: Draft[];
+  /** The same write with a reviewer's text as the whole file. */
+  superseded?(text: string): Promise<PlannedWrite>;
+  /** The rows for a collision, showing the lines as they are now. */
+  collided?(problem: Problem): Promise<Draft[]>;
+}
+
+export const refusedWrite = ({ receipts }: Pick<Write, "receipts">, problem: Problem): PlannedWrite => ({
+  changes: [],
+  receipts: receipts.map((receipt) => refused(receipt, problem)),
+});
+
+const fileChanges = ({ changes }: PlannedWrite): PlannedChange[] =>
+  changes.filter(({ change }) => !isEntry(change.address));
+
+/** While a person was deciding, the members, the ignore rules or the folders on the way may have changed. */
+async function stillAllowed(write: PlannedWrite, context: Context): Promise<Result<void>> {
+  for (const { change } of fileChanges(write)) {
+    const slot = await fileScheme.slot?.({ scheme: "file", authority: "", path: change.address }, context);
+    if (slot && !slot.ok) return slot;
+    if (slot?.value.address !== change.address) return collision(`${change.address} has been replaced by a link`);
+  }
+  return done;
+}
+
+/** One proposal covers every file of the step. Entries need none. */
+async function reviewed(writes: PlannedWrite[], context: Context): Promise<PlannedWrite[]> {
+  const proposed = writes.filter((write) => fileChanges(write).length > 0);
+  const [changes, drafts] = [proposed.flatMap(fileChanges), proposed.flatMap((write) => write.receipts)];
+  if (proposed.length === 0) return writes;
+
+  const verdict = await review(
+    {
+      subject: context.system.digest(changes.map(({ change }) => [change.address, change.before, change.after]).join()),
+      drafts,
+      describe: async () => ({
+        op: drafts[0]?.op ?? "EDIT",
+        targets: changes.map(({ change }) => change.address),
+        diff: await unifiedDiff(changes),
+        aside: drafts.map(({ facts }) => facts?.aside).find((aside) => typeof aside === "string"),
+      }),
+    },
+    context,
+  );
+  const wasAsked = context.loop.terms.proposals === "review";
+  if (verdict.ok && wasAsked) await context.checkout?.refresh();
+
+  const settle = async (write: PlannedWrite): Promise<PlannedWrite> => {
+    if (!proposed.includes(write)) return write;
+    const allowed = verdict.ok && wasAsked ? await stillAllowed(write, context) : verdict;
+    if (!allowed.ok) return refusedWrite(write, allowed.problem);
+    const body = verdict.ok ? verdict.value.body : undefined;
+    if (body === undefined) return write;
+    return write.superseded?.(body) ?? refusedWrite(write, amendmentRefused);
+  };
+  return Promise.all(writes.map(settle));
+}
+
+const amendmentRefused = problem(400, "rejected", "The user offered other text, which this operation cannot take.");
+
+async function keepBlobs(write: PlannedWrite, { blobs }: Context): Promise<PlannedWrite> {
+  for (const { change, before, after } of write.changes) {
+    for (const [key, side] of change.hunks
+      ? []
+      : ([
+          [change.before, before],
+          [change.after, after],
+        ] as const)) {
+      const kept = key && side ? await blobs.putBlob(key, side.bytes) : done;
+      if (!kept.ok) return refusedWrite(write, kept.problem);
+    }
+  }
+  return write;
+}
+
+/** Reviews the writes, commits the intent, lands them and records their rows. Returns whether all of them landed. */
+export async function performWrites(steps: number[], planned: PlannedWrite[], context: Context): Promise<boolean> {
+  const accepted = await reviewed(planned, context);
+  const ready = await Promise.all(accepted.map((write) => keepBlobs(write, context)));
+  if (context.signal.aborted) return false;
+  if (ready.every((write) => write.changes.length === 0)) {
+    const rows = ready.flatMap((write) => write.receipts);
+    finishSteps(context, steps, rows);
+    return rows.every((row) => !row.problem);
+  }
+
+  const writes = ready.map(({ changes, receipts }) => ({ changes: changes.map(({ change }) => change), receipts }));
+  context.record({ type: "write.begun", steps, writes, order: context.nextOrder() });
+  if (ready.some((write) => fileChanges(write).length > 0)) await context.commit();
+  return landWrites(context, ready);
+}
+
+/** Lands the writes that the turn has begun, whether just now or before a crash. */
+export async function landWrites(context: Context, planned: readonly PlannedWrite[] = []): Promise<boolean> {
+  const { steps = [], writes = [] } = openTurn(context).writing ?? {};
+  const [landed, rows]: [number[], Draft[][]] = [[], []];
+  for (const [index, write] of writes.entries()) {
+    let [count, outcome] = [0, done];
+    for (const change of write.changes) {
+      outcome = await applyChange(change, context);
+      if (!outcome.ok) break;
+      count++;
+    }
+    landed.push(count);
+    if (outcome.ok) rows.push(write.receipts);
+    else {
+      const problem = count > 0 ? { ...outcome.problem, destinationWritten: true } : outcome.problem;
+      const shown = problem.status === 409 ? await planned[index]?.collided?.(problem) : undefined;
+      rows.push(shown ?? refusedWrite(write, problem).receipts);
+    }
+  }
+  context.record({ type: "write.ended", landed });
+  finishSteps(context, steps, rows.flat());
+  return rows.flat().every((row) => !row.problem);
+}

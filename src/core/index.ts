@@ -1,0 +1,29 @@
+import { unwrap } from "./contracts/result.ts";
+import { Engine } from "./engine/engine.ts";
+import type { ModelChoice } from "./models/routes.ts";
+import type { Ports } from "./ports/host.ts";
+import { readSettings } from "./settings/read.ts";
+import type { SettingsInput } from "./settings/settings.ts";
+
+export * from "./api.ts";
+export { fail, ok } from "./contracts/result.ts";
+export type { Formats } from "./ports/formats.ts";
+export type { Git } from "./ports/git.ts";
+export type { Disk, Ports } from "./ports/host.ts";
+export type { Models } from "./ports/models.ts";
+export type { Search } from "./ports/search.ts";
+export type { Shell } from "./ports/shell.ts";
+export type { System } from "./ports/system.ts";
+
+/** An engine on ports of your own. */
+export function createEngine({
+  ports,
+  model,
+  settings,
+}: {
+  ports: Ports;
+  model?: ModelChoice;
+  settings?: SettingsInput;
+}): Engine {
+  return new Engine(ports, unwrap(readSettings(settings)), model);
+}

@@ -1,0 +1,156 @@
+import * as v from "valibot";
+import { RequestAccounting } from "../contracts/accounting.ts";
+import { Notice } from "../contracts/notice.ts";
+import { Problem } from "../contracts/result.ts";
+import { EFFORTS } from "../ports/provider.ts";
+import { ModelSpec, ProposalPolicy } from "../settings/settings.ts";
+import { Curation, Draft, PacketChange, Row } from "./rows.ts";
+import { Change, Write } from "./writes.ts";
+
+const fact = <const T extends string, const E extends v.ObjectEntries>(type: T, entries: E) =>
+  v.object({ type: v.literal(type), ...entries });
+
+/** A model as the journal names it, with no key. `spec` is absent for a provider object, which cannot be stored. */
+export const StoredRoute = v.object({
+  id: v.string(),
+  spec: v.optional(ModelSpec),
+  baseUrl: v.optional(v.string()),
+  contextWindow: v.optional(v.number()),
+});
+export type StoredRoute = v.InferOutput<typeof StoredRoute>;
+
+/** What is fixed for the life of a loop. A loop with no route runs a client's program. */
+export const LoopTerms = v.object({
+  route: v.optional(StoredRoute),
+  effort: v.picklist(EFFORTS),
+  proposals: ProposalPolicy,
+  maxTurns: v.number(),
+  maxCostUsd: v.optional(v.string()),
+  /** The answer must be JSON, in this JSON Schema where one is known. */
+  output: v.optional(v.object({ schema: v.optional(v.string()) })),
+});
+export type LoopTerms = v.InferOutput<typeof LoopTerms>;
+
+/** An effect that waits for a decision. */
+export const Proposal = v.object({
+  id: v.string(),
+  /** The operation or executor. */
+  op: v.string(),
+  /** The files to be written, or what a command is aimed at. */
+  targets: v.array(v.string()),
+  /** A unified diff of every file to be written. */
+  diff: v.optional(v.string()),
+  /** Exactly what will run. */
+  command: v.optional(v.string()),
+  cwd: v.optional(v.string()),
+  env: v.optional(v.record(v.string(), v.string())),
+  /** What the model said it is for. */
+  aside: v.optional(v.string()),
+});
+export type Proposal = v.InferOutput<typeof Proposal>;
+
+export const Decision = v.variant("verdict", [
+  v.object({ verdict: v.literal("accept"), body: v.optional(v.string()) }),
+  v.object({ verdict: v.literal("reject"), reason: v.optional(v.string()) }),
+  v.object({ verdict: v.literal("timeout") }),
+]);
+export type Decision = v.InferOutput<typeof Decision>;
+
+export const Emission = v.object({ text: v.string(), reasoning: v.string(), cutOff: v.boolean() });
+export type Emission = v.InferOutput<typeof Emission>;
+
+export const StreamStart = v.object({
+  /** `loop/turn/sequence` of the row that started it. */
+  path: v.string(),
+  executor: v.string(),
+  /** Minutes, as the scope gave them. */
+  timeout: v.optional(v.number()),
+  poll: v.optional(v.number()),
+});
+export type StreamStart = v.InferOutput<typeof StreamStart>;
+
+export const StreamEnd = v.object({
+  status: v.number(),
+  problem: v.optional(Problem),
+  exitCode: v.optional(v.number()),
+  /** The default channel comes first. */
+  channels: v.record(v.string(), v.string()),
+});
+export type StreamEnd = v.InferOutput<typeof StreamEnd>;
+
+export const Ending = v.object({ status: v.number(), content: v.optional(v.string()), problem: v.optional(Problem) });
+export type Ending = v.InferOutput<typeof Ending>;
+
+export const TurnKind = v.picklist(["inference", "initialization", "overflow", "operation", "maintenance"]);
+export type TurnKind = v.InferOutput<typeof TurnKind>;
+
+const Steps = v.array(v.number());
+
+/** What one worker's stream holds. All but the first three are about the loop that it is running. */
+export const WorkerFact = v.variant("type", [
+  fact("loop.queued", { loop: v.number(), terms: LoopTerms, at: v.number() }),
+  fact("prompt", { loop: v.number(), text: v.string() }),
+  fact("loop.ended", { loop: v.number(), ending: Ending, at: v.number() }),
+  /** With a reason it waits to be resumed; without, for its commands or for `until`. */
+  fact("loop.parked", { reason: v.optional(Problem), until: v.optional(v.number()) }),
+  fact("loop.woke", {}),
+
+  /** Any turn but turn zero takes in every prompt and ended stream that has not been shown. */
+  fact("turn.opened", { kind: TurnKind }),
+  fact("turn.closed", {
+    kind: TurnKind,
+    activeMs: v.number(),
+    /** Set when operations ran. */
+    score: v.optional(v.object({ struck: v.boolean(), fingerprint: v.string() })),
+  }),
+  fact("packet", { change: PacketChange, weight: v.number(), budget: v.optional(v.number()) }),
+  /** An `aside` request is not for the turn's packet: its reply is data, never a program. */
+  fact("request", { route: v.string(), aside: v.optional(v.boolean()) }),
+  fact("response", {
+    route: v.string(),
+    aside: v.optional(v.boolean()),
+    accounting: RequestAccounting,
+    emission: v.optional(Emission),
+    overflow: v.optional(v.boolean()),
+    /** Why the request failed, or why its emission was refused. */
+    problem: v.optional(Problem),
+  }),
+  fact("limit", { route: v.string(), contextWindow: v.optional(v.number()), maxWeight: v.optional(v.number()) }),
+  /** A program by the engine or a client, where a model turn has its response. */
+  fact("program", { text: v.string() }),
+  fact("row", { row: Row }),
+  fact("steps.done", { steps: Steps }),
+  fact("curated", { curation: Curation, byEngine: v.optional(v.boolean()) }),
+  fact("notice", { notice: Notice }),
+
+  /** `subject` identifies the effect; `refusals` are the rows to write if it is never decided. */
+  fact("proposed", { proposal: Proposal, subject: v.string(), refusals: v.array(Draft), at: v.number() }),
+  fact("decided", { id: v.string(), decision: Decision }),
+  /** `order` sorts writes across workers. */
+  fact("write.begun", { steps: Steps, writes: v.array(Write), order: v.number() }),
+  /** How many changes of each write landed. */
+  fact("write.ended", { landed: v.array(v.number()) }),
+  fact("undone", { order: v.number(), address: v.string() }),
+  fact("entry", { path: v.string(), hunks: v.nullable(v.unwrap(Change.entries.hunks)) }),
+
+  fact("stream.started", StreamStart.entries),
+  fact("stream.ended", { path: v.string(), end: StreamEnd }),
+]);
+export type WorkerFact = v.InferOutput<typeof WorkerFact>;
+export type FactOf<T extends WorkerFact["type"]> = Extract<WorkerFact, { type: T }>;
+
+export const WorkspaceFact = v.variant("type", [
+  /** `root` is absent for a workspace with no disk. */
+  fact("created", { root: v.optional(v.string()), at: v.number() }),
+  fact("worker", { name: v.string() }),
+  fact("entry", { path: v.string(), hunks: v.nullable(v.unwrap(Change.entries.hunks)) }),
+]);
+export type WorkspaceFact = v.InferOutput<typeof WorkspaceFact>;
+
+/** What belongs to a root and outlives its workspaces. */
+export const RootFact = v.variant("type", [
+  fact("used", { workspace: v.string() }),
+  fact("created", { path: v.string() }),
+  fact("removed", { path: v.string() }),
+]);
+export type RootFact = v.InferOutput<typeof RootFact>;

@@ -1,0 +1,82 @@
+import type { Curation, Row } from "../journal/rows.ts";
+import { type Interval, intersect, merge, subtract } from "../text/intervals.ts";
+import { countLines } from "./body.ts";
+
+/** A row and what curation has made of it. The row itself never changes. */
+export interface Item {
+  readonly index: number;
+  readonly row: Row;
+  /** Every line of the body, as intervals. */
+  readonly lines: Interval[];
+  folded: Interval[];
+  trimmed: Interval[];
+  tags: readonly string[];
+  /** `aside` is out of the packet, but still there for READ, FIND and OPEN. */
+  place: "packet" | "aside" | "retired";
+}
+
+/** The item as a curation would leave it. */
+export function curated(item: Item, { action, addTags = [], removeTags = [] }: Curation, scope?: Interval): Item {
+  const lines = scope ? intersect(item.lines, [scope]) : item.lines;
+  const tags = [...new Set([...item.tags, ...addTags])].filter((tag) => !removeTags.includes(tag)).sort();
+  switch (action) {
+    case "open": {
+      const place = item.row.display === "hidden" ? item.place : "packet";
+      return { ...item, tags, place, folded: subtract(item.folded, lines) };
+    }
+    case "fold":
+      return { ...item, tags, folded: merge([...item.folded, ...lines]) };
+    case "trim":
+      return { ...item, tags, trimmed: merge([...item.trimmed, ...lines]) };
+    case "evict":
+      return { ...item, folded: item.lines, place: "aside" };
+    case "retire":
+      return { ...item, tags, place: "retired" };
+  }
+}
+
+/** A worker's rows in order, with the bookkeeping that lets a turn touch only what it changed. */
+export class Log {
+  readonly items: Item[] = [];
+  /** Added or curated since the last packet was built. */
+  readonly changed = new Set<Item>();
+  /** Added or opened since the model last answered. */
+  readonly fresh = new Set<Item>();
+
+  add(row: Row): Item {
+    const lines = merge([[1, countLines(row.body)]]);
+    const item: Item = {
+      index: this.items.length,
+      row,
+      lines,
+      folded: row.display === "folded" ? lines : [],
+      trimmed: [],
+      tags: row.tags ?? [],
+      place: row.display === "hidden" ? "aside" : "packet",
+    };
+    this.items.push(item);
+    this.changed.add(item);
+    this.fresh.add(item);
+    return item;
+  }
+
+  curate(curation: Curation): void {
+    for (const { row, lines } of curation.rows) {
+      const item = this.items[row];
+      if (!item) continue;
+      this.changed.add(Object.assign(item, curated(item, curation, lines)));
+      if (curation.action === "open") this.fresh.add(item);
+    }
+  }
+
+  /** The model has read the packet, so what was to be shown once is put away. */
+  answered(): void {
+    for (const item of this.fresh) {
+      if (item.row.display === "once" && item.place === "packet") item.place = "aside";
+      else if (item.row.display === "open-once") item.folded = item.lines;
+      else continue;
+      this.changed.add(item);
+    }
+    this.fresh.clear();
+  }
+}

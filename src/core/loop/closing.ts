@@ -1,0 +1,32 @@
+import { type Problem, problem } from "../contracts/result.ts";
+import { addRow, openTurn } from "../effects/context.ts";
+import { refused } from "../effects/review.ts";
+import type { Ending, FactOf } from "../journal/facts.ts";
+import type { LoopContext } from "./context.ts";
+
+export function closeTurn(
+  context: LoopContext,
+  details?: Partial<Pick<FactOf<"turn.closed">, "kind" | "score">>,
+): void {
+  context.record({ type: "turn.closed", kind: openTurn(context).kind, activeMs: context.activeMs(), ...details });
+}
+
+/** Gives the loop its final status. Its commands are stopped first, so that nothing of it lives on. */
+export async function endLoop(context: LoopContext, outcome: Ending | Problem): Promise<void> {
+  const { loop, system } = context;
+  const ending: Ending = "detail" in outcome ? { status: outcome.status, problem: outcome } : outcome;
+  await context.streams.stopAll(problem(499, "loop-ended", "It was stopped because its loop ended."));
+
+  const withdrawn = problem(499, "undecided", "The loop ended before this was decided, so nothing was done.", {
+    outcome: "cancelled",
+  });
+  for (const draft of loop.turn?.proposal?.refusals ?? []) addRow(context, refused(draft, withdrawn));
+  if (loop.turn) closeTurn(context);
+  context.record({ type: "loop.ended", loop: loop.number, ending, at: system.now() });
+
+  // A prompt that was sent to steer it, and never seen, is a task of its own.
+  const unseen = ending.status === 499 ? [] : loop.prompts.slice(Math.max(1, loop.promptsSeen));
+  if (unseen.length > 0)
+    context.record({ type: "loop.queued", loop: loop.number + 1, terms: loop.terms, at: system.now() });
+  for (const text of unseen) context.record({ type: "prompt", loop: loop.number + 1, text });
+}

@@ -1,0 +1,108 @@
+import { isKind, type Problem, problem } from "../contracts/result.ts";
+import { openTurn } from "../effects/context.ts";
+import type { Ending } from "../journal/facts.ts";
+import type { Draft, Row } from "../journal/rows.ts";
+import { previewed } from "../log/body.ts";
+import { draftOf, failed, type PlainStep, type Step } from "../operations/step.ts";
+import { MINUTE } from "../streams/streams.ts";
+import type { LoopContext } from "./context.ts";
+import type { Program } from "./program.ts";
+
+/** What WAIT and the concluding KILL come to. With neither `park` nor `ending`, the loop goes on. */
+export interface Disposition {
+  rows: Draft[];
+  park?: { until?: number };
+  ending?: Ending;
+}
+
+const RETRIEVALS = new Set(["FIND", "READ", "OPEN", "BARE"]);
+
+/** The rows of the turn's own operations. */
+export const rowsOfTurn = (context: LoopContext): Row[] =>
+  context.self.log.items.slice(openTurn(context).logStart).map(({ row }) => row);
+
+/** Whether the next packet will bring something that the model has not seen. */
+export const hasNews = ({ self, loop }: LoopContext): boolean =>
+  loop.prompts.length > loop.promptsSeen || [...self.openStreams].some(({ end }) => end);
+
+function pendingKinds(context: LoopContext): string[] {
+  const kinds = {
+    streams: context.streams.live.length > 0,
+    receipts: rowsOfTurn(context).some(({ op, status }) => RETRIEVALS.has(op) || status >= 400),
+    "failed-stream-results": [...context.self.openStreams].some(({ end }) => end && end.status >= 400),
+  };
+  return Object.entries(kinds).flatMap(([kind, isPending]) => (isPending ? [kind] : []));
+}
+
+function wait(waits: Step[], context: LoopContext): Disposition {
+  const live = context.streams.live.length > 0;
+  const facts = live ? undefined : { outcome: "nothing is running, so there was no need to wait" };
+  const rows = waits.map((step) =>
+    draftOf(step, {
+      status: live ? 202 : 102,
+      facts,
+      ...previewed((step as PlainStep).statement.body ?? "", context.settings),
+    }),
+  );
+  const horizons = waits.flatMap((step) => (step as PlainStep).statement.scope?.marks[0] ?? []).map(Number);
+  const until = horizons.length > 0 ? context.system.now() + Math.min(...horizons) * MINUTE : undefined;
+  return { rows, park: live ? { until } : undefined };
+}
+
+function obstacle({ waits, conclusions, capped }: Program, context: LoopContext): Problem | undefined {
+  const refuse = (detail: string, extra?: object): Problem =>
+    problem(409, "not-finished", `The task goes on, and this answer was not delivered: ${detail}`, {
+      recovery: "Read the results, then send the whole answer again in a KILL by itself.",
+      ...extra,
+    });
+  if (waits.length > 0) return refuse("the same turn asks to WAIT.");
+  if (conclusions.length > 1) return refuse("the turn has more than one final KILL.");
+  if (capped || openTurn(context).program?.cutOff) return refuse("part of the turn was cut off.");
+  const pending = pendingKinds(context);
+  if (pending.includes("streams"))
+    return refuse("a command is still running.", { pending, recovery: "WAIT for it or KILL it, then answer again." });
+  return pending.length > 0 ? refuse("there are results that you have not seen.", { pending }) : undefined;
+}
+
+async function conclude(step: PlainStep, context: LoopContext): Promise<Disposition> {
+  const { loop, settings } = context;
+  if (loop.prompts.length > loop.promptsSeen) {
+    return {
+      rows: [
+        draftOf(step, {
+          status: 102,
+          facts: { outcome: "a new prompt has arrived, so this answer was not delivered" },
+        }),
+      ],
+    };
+  }
+  const content = step.statement.body?.trim() ? step.statement.body : loop.lastReply;
+  if (content === undefined) {
+    return {
+      rows: [
+        failed(
+          step,
+          problem(422, "empty-answer", "This KILL has no answer in it.", { recovery: "Put the answer in its body." }),
+        ),
+      ],
+    };
+  }
+  const shown = previewed(step.statement.body ?? "", settings);
+  const checked = await context.validate?.(content);
+  if (!checked || checked.ok) return { rows: [draftOf(step, shown)], ending: { status: 200, content } };
+  const isLast = isKind(checked.problem, "invalid-output") && loop.refusedAnswers + 1 >= settings.outputAttempts;
+  return {
+    rows: [failed(step, checked.problem, shown)],
+    ending: isLast ? { status: 422, problem: checked.problem, content } : undefined,
+  };
+}
+
+/** The completion gate: a loop ends only when nothing is left that its model has not seen. */
+export async function dispose(program: Program, context: LoopContext): Promise<Disposition> {
+  const { waits, conclusions } = program;
+  const [conclusion] = conclusions;
+  const refusal = conclusion && obstacle(program, context);
+  if (conclusion && !refusal) return conclude(conclusion as PlainStep, context);
+  const waiting = waits.length > 0 ? wait(waits, context) : { rows: [] };
+  return { ...waiting, rows: [...waiting.rows, ...(refusal ? conclusions.map((step) => failed(step, refusal)) : [])] };
+}

@@ -1,0 +1,70 @@
+import { problem, unwrap } from "../contracts/result.ts";
+import { waitFor } from "../contracts/waiting.ts";
+import { performCommand } from "../effects/command.ts";
+import { type Context, finishSteps, openTurn } from "../effects/context.ts";
+import { landWrites, performWrites, refusedWrite } from "../effects/write.ts";
+import { planStep } from "../operations/plan.ts";
+import type { Plan, Step } from "../operations/step.ts";
+import type { LiveStream } from "../streams/streams.ts";
+import type { Program } from "./program.ts";
+
+const startedThisTurn = (context: Context): LiveStream[] =>
+  context.streams.live.filter(({ path }) => path.startsWith(`${context.loop.number}/${openTurn(context).number}/`));
+
+/** Gives commands until `settleMs` after their start to end. A client has no later turn, so it waits them out. */
+async function settle(streams: readonly LiveStream[], context: Context): Promise<void> {
+  const { system, settings, signal } = context;
+  for (const { ended, startedAt, background } of streams) {
+    const patient = !context.loop.terms.route && !background;
+    await waitFor(ended, patient ? Infinity : startedAt + settings.settleMs - system.now(), system, signal);
+  }
+}
+
+async function perform(step: Step, plan: Plan, running: LiveStream | undefined, context: Context): Promise<void> {
+  const steps = [step, ...(plan.absorbs ?? [])].map(({ index }) => index);
+  if (plan.command) return performCommand(step.index, plan.command, running, context);
+
+  let succeeded = true;
+  if (plan.writes) {
+    const early = problem(
+      425,
+      "command-running",
+      "A command earlier in this turn is still running, so this was not written.",
+      {
+        recovery: "WAIT for the command, then send this again.",
+      },
+    );
+    const writes = plan.writes.map((write) =>
+      running && write.changes.length > 0 ? refusedWrite(write, early) : write,
+    );
+    succeeded = await performWrites(steps, writes, context);
+  } else finishSteps(context, steps, plan.rows ?? []);
+  if (plan.curation && succeeded) context.record({ type: "curated", curation: plan.curation });
+}
+
+/** Runs the steps that are not done yet, in written order. Returns true if the worker has cancelled itself. */
+export async function runSteps({ steps }: Program, context: Context): Promise<boolean> {
+  const turn = openTurn(context);
+  const foreground = (): LiveStream[] => startedThisTurn(context).filter(({ background }) => !background);
+  if (turn.writing) await landWrites(context);
+
+  for (const [place, step] of steps.entries()) {
+    if (turn.doneSteps.has(step.index)) continue;
+    if (context.signal.aborted) return false;
+    if ("fault" in step) {
+      finishSteps(context, [step.index], [step.fault]);
+      continue;
+    }
+    await settle(foreground(), context);
+    if (context.checkout) unwrap(await context.checkout.settleMembers());
+
+    const later = (): Step[] =>
+      steps.slice(place + 1).filter((next): next is Step => !("fault" in next || turn.doneSteps.has(next.index)));
+    const plan = await planStep(step, context, later);
+    if (context.signal.aborted) return false;
+    await perform(step, plan, foreground().at(-1), context);
+    if (plan.quits) return true;
+  }
+  await settle(startedThisTurn(context), context);
+  return false;
+}

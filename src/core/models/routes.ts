@@ -1,0 +1,100 @@
+import { fail, ok, type Result } from "../contracts/result.ts";
+import type { StoredRoute } from "../journal/facts.ts";
+import type { Models } from "../ports/models.ts";
+import type { Provider } from "../ports/provider.ts";
+import type { ModelSpec, Settings } from "../settings/settings.ts";
+
+/** A model as a caller names it: `provider/name`, an alias, an OpenAI-compatible endpoint, or a provider object. */
+export type ModelChoice = ModelSpec | Provider;
+
+export interface Route extends StoredRoute {
+  provider: Provider;
+  /** While a fallback is working, a route that has failed is left alone until this time. */
+  restsUntil?: number;
+}
+
+export const isProvider = (choice: unknown): choice is Provider =>
+  typeof choice === "object" && choice !== null && "generate" in choice;
+
+export const stored = ({ id, spec, baseUrl, contextWindow }: Route): StoredRoute => ({
+  id,
+  spec,
+  baseUrl,
+  contextWindow,
+});
+
+const noModel = (): Result<never> =>
+  fail(400, "no-model", "No model is configured.", {
+    recovery:
+      "Set FENCELINE_MODEL (or pass --model, or `model` in code) to a name such as anthropic/claude-sonnet-4-5, with its key in ANTHROPIC_API_KEY.",
+  });
+
+/** The models of one engine. */
+export class Routes {
+  readonly #models: Models | undefined;
+  readonly #settings: Settings;
+  readonly #default: ModelChoice | undefined;
+  readonly #resolved = new Map<unknown, Route>();
+
+  constructor(models: Models | undefined, settings: Settings, choice: ModelChoice | undefined) {
+    this.#models = models;
+    this.#settings = settings;
+    this.#default = choice ?? settings.model;
+  }
+
+  /** The route for a choice, or for the engine's own model. Only that one takes `baseUrl` and `contextWindow`. */
+  pick(choice?: ModelChoice): Result<Route> {
+    if (choice !== undefined && choice !== this.#default) return this.#resolve(choice, {});
+    const { baseUrl, contextWindow } = this.#settings;
+    return this.#default === undefined ? noModel() : this.#resolve(this.#default, { baseUrl, contextWindow });
+  }
+
+  /** The route that a loop began with. What is configured now is preferred if it is the same model: it has the key. */
+  recall(route: StoredRoute, choice?: ModelChoice): Result<Route> {
+    const configured = [choice, undefined, ...Object.values(this.#settings.aliases)].map((candidate) =>
+      this.pick(candidate),
+    );
+    const same = configured.find((candidate) => candidate.ok && candidate.value.id === route.id);
+    if (same) return same;
+    if (route.spec) return this.#resolve(route.spec, route);
+    return fail(409, "other-model", `This loop runs on the provider object ${route.id}.`, {
+      recovery: "Pass that object as `model` again, or cancel the loop.",
+    });
+  }
+
+  /** The route itself, then the fallbacks. */
+  withFallbacks(route: Route): Result<Route[]> {
+    const routes = [route];
+    for (const fallback of this.#settings.fallbacks.map((spec) => this.pick(spec))) {
+      if (!fallback.ok) return fallback;
+      if (fallback.value !== route) routes.push(fallback.value);
+    }
+    return ok(routes);
+  }
+
+  #resolve(
+    choice: ModelChoice,
+    { baseUrl, contextWindow }: Pick<StoredRoute, "baseUrl" | "contextWindow">,
+  ): Result<Route> {
+    const { aliases } = this.#settings;
+    const named = typeof choice === "string" && Object.hasOwn(aliases, choice) ? (aliases[choice] ?? choice) : choice;
+    const key = isProvider(named) ? named : JSON.stringify([named, baseUrl, contextWindow]);
+    const known = this.#resolved.get(key);
+    if (known) return ok(known);
+
+    const provider = isProvider(named)
+      ? ok(named)
+      : (this.#models?.resolve(named, { baseUrl, contextWindow }) ?? noModel());
+    if (!provider.ok) return provider;
+    const spec = isProvider(named) ? undefined : typeof named === "string" ? named : { ...named, apiKey: undefined };
+    const route = {
+      id: `${provider.value.provider}/${provider.value.model}`,
+      spec,
+      baseUrl,
+      contextWindow,
+      provider: provider.value,
+    };
+    this.#resolved.set(key, route);
+    return ok(route);
+  }
+}

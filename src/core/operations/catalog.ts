@@ -1,0 +1,94 @@
+import type { Matcher } from "../../parser/index.ts";
+import { matchesIn } from "../edits/select.ts";
+import { windowAt, windowText } from "../edits/show.ts";
+import type { Context } from "../effects/context.ts";
+import type { Hit, Match } from "../ports/search.ts";
+import type { Resource } from "../resources/resource.ts";
+import type { Locator } from "../resources/schemes.ts";
+import { clip, weightOf } from "../text/characters.ts";
+import { mimetypeOf } from "../text/mimetypes.ts";
+
+/** A larger file is listed by its size alone, unless it has a sole match to point at. */
+const LISTED_UNREAD = 1024 * 1024;
+const POINTED_UNREAD = 16 * LISTED_UNREAD;
+const EXCERPT = 160;
+
+/** Where a match is, with enough of its line to judge it by. */
+export function locationOf(resource: Resource, { start, end, locator, value }: Match): object {
+  const { lines, channel } = resource;
+  const line = lines.lineOf(start);
+  const matched = clip(value ?? lines.text.slice(start, end), EXCERPT);
+  const around = windowText(resource, line, windowAt(resource, line, start, EXCERPT)).trim();
+  const addsSomething = end <= lines.end(line) && around !== matched;
+  return { channel, region: lines.region(start, end), locator, matched, line: addsSomething ? around : undefined };
+}
+
+async function soleLocation(
+  resource: Resource,
+  hit: Hit,
+  matcher: Matcher,
+  context: Context,
+): Promise<object | undefined> {
+  const found = hit.matches ? undefined : await matchesIn(resource, matcher, null, context);
+  const [match] = hit.matches ?? (found?.ok ? found.value.matches : []);
+  return match && { ...locationOf(resource, match), channel: undefined };
+}
+
+/** A resource as FIND lists it: one object a channel, the default first. Undefined if it is not there. */
+export async function describe(
+  locator: Locator,
+  context: Context,
+  found?: { hit: Hit; matcher: Matcher },
+): Promise<object[] | undefined> {
+  const path = locator.name;
+  const [size] = (await locator.scheme.lengths?.([locator.address.path], context)) ?? [0];
+  if (size === undefined) return undefined;
+  const count = found && { matchLocationCount: found.hit.count };
+  const points = found && (found.hit.count === 1 || found.matcher.dialect === "semantic");
+  const unread = [{ path, mimetype: mimetypeOf(path), tokens: weightOf(size), ...count }];
+  if (size > (points ? POINTED_UNREAD : LISTED_UNREAD)) return unread;
+
+  const read = await locator.read();
+  if (!read.ok) {
+    if (read.problem.status === 415) return [{ path, mimetype: "application/octet-stream", bytes: size }];
+    return read.problem.status === 404 ? undefined : unread;
+  }
+  const { mimetype, lines, channels = {}, facts } = read.value;
+  const first = {
+    path,
+    mimetype,
+    tokens: weightOf(lines.text.length),
+    lines: lines.count,
+    summary: found || locator.address.scheme === "log" ? undefined : context.formats.summary(mimetype, lines.text),
+    stream: facts?.terminal === undefined ? undefined : facts.terminal ? "ended" : "running",
+    ...count,
+    ...(points && (await soleLocation(read.value, found.hit, found.matcher, context))),
+  };
+  const others: object[] = [];
+  for (const [channel, tokens] of Object.entries(channels)) {
+    const other = await locator.inChannel(channel).read();
+    if (other.ok)
+      others.push({
+        path: locator.inChannel(channel).name,
+        mimetype: other.value.mimetype,
+        tokens,
+        lines: other.value.lines.count,
+      });
+  }
+  return [first, ...others];
+}
+
+/** The length of each path, or undefined for what is absent. Files are measured by size, and not read. */
+export async function lengthsOf(
+  locator: Locator,
+  paths: readonly string[],
+  context: Context,
+): Promise<(number | undefined)[]> {
+  if (locator.scheme.lengths) return locator.scheme.lengths(paths, context);
+  const lengths: (number | undefined)[] = [];
+  for (const path of paths) {
+    const read = await locator.at(path).read();
+    lengths.push(read.ok ? read.value.lines.text.length : undefined);
+  }
+  return lengths;
+}

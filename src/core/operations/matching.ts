@@ -1,0 +1,54 @@
+import type { Matcher } from "../../parser/index.ts";
+import { notice } from "../contracts/notice.ts";
+import { ok, type Result } from "../contracts/result.ts";
+import type { Context } from "../effects/context.ts";
+import type { Corpus, Hit, Source } from "../ports/search.ts";
+import type { Locator } from "../resources/schemes.ts";
+
+async function corpusOf(locator: Locator, paths: readonly string[]): Promise<Corpus> {
+  if (locator.address.scheme === "file" && locator.address.channel === undefined) return { files: paths, texts: [] };
+  const texts: Source[] = [];
+  for (const key of paths) {
+    const resource = await locator.at(key).read();
+    if (resource.ok) texts.push({ key, mimetype: resource.value.mimetype, text: resource.value.lines.text });
+  }
+  return { files: [], texts };
+}
+
+/** Which of some paths a pattern matches: in their own order, or by rank for `~`. */
+export async function matching(
+  locator: Locator,
+  paths: readonly string[],
+  matcher: Matcher,
+  context: Context,
+  threshold?: number,
+): Promise<Result<Hit[]>> {
+  const { settings, checkout, signal } = context;
+  const corpus = await corpusOf(locator, paths);
+  const found = await context.search.find({
+    matcher,
+    corpus,
+    members: checkout?.members ?? [],
+    threshold,
+    maxFileBytes: settings.maxFileBytes,
+    timeoutMs: settings.matchTimeoutMs,
+    signal,
+    onProgress: (indexed, total) =>
+      context.report({ ...notice("info", "indexing", `Indexed ${indexed} of ${total}.`), indexed, total }),
+  });
+  if (!found.ok) return found;
+
+  const { skipped } = found.value;
+  if (skipped.length > 0) {
+    const message = `${skipped.length} could not be read or parsed, and were not searched: ${skipped.slice(0, 5).join(", ")}`;
+    context.record({
+      type: "notice",
+      notice: notice("info", "search_skipped", message + (skipped.length > 5 ? ", …" : "")),
+    });
+  }
+  const hits = found.value.hits.filter(({ realPath }) => realPath === undefined || checkout?.has(realPath));
+  if (matcher.dialect === "semantic") return ok(hits);
+  if (corpus.files.length > 0) return ok(hits.sort((a, b) => (a.key < b.key ? -1 : 1)));
+  const byKey = new Map(hits.map((hit) => [hit.key, hit]));
+  return ok(paths.flatMap((path) => byKey.get(path) ?? []));
+}

@@ -1,0 +1,126 @@
+import { type Address, decodePath, isOutside, normalisePath } from "../address/address.ts";
+import { below, isGlob, select } from "../address/globs.ts";
+import type { Checkout } from "../checkout/checkout.ts";
+import { type Failure, fail, ok, type Result } from "../contracts/result.ts";
+import type { Place } from "../ports/files.ts";
+import { decode, roundTrips } from "../text/encoding.ts";
+import { isBinary, mimetypeOf } from "../text/mimetypes.ts";
+import { notFound, type Scheme, type Stored, type World } from "./resource.ts";
+import { present } from "./stored.ts";
+
+const noFiles = (): Failure =>
+  fail(501, "no-files", "This workspace has no project files.", { recovery: "Keep text under worker:/// instead." });
+
+/** A member's name wins over any other reading: it may hold `#` or `%28`, or start like the root's own path. */
+function named({ path, channel }: Address, checkout: Checkout): { path: string; channel?: string } {
+  if (checkout.has(path) && channel === undefined) return { path };
+  if (channel !== undefined && checkout.has(`${path}#${channel}`)) return { path: `${path}#${channel}` };
+  // Commands print absolute paths, and models copy them.
+  const root = `${normalisePath(checkout.root.path ?? "")}/`;
+  const absolute = root.length > 1 && `${path}/`.startsWith(root) && below(checkout.members, root).length === 0;
+  return { path: decodePath(absolute ? path.slice(root.length) : path), channel };
+}
+
+const isFolder = (path: string, checkout: Checkout): boolean =>
+  path === "" || path.endsWith("/") || below(checkout.members, `${path}/`).length > 0;
+
+const folder = (status: number, path: string): Failure =>
+  fail(status, "folder", `${path || "."} is a folder.`, {
+    recovery: `Name one file, or list them with FIND (${normalisePath(`${path}/*`)}).`,
+  });
+
+const notMember = (status: number, path: string): Failure =>
+  fail(status, "not-a-member", `${path} exists, but is not among the files that this workspace may see.`, {
+    recovery: "Those are the files that git tracks, that the user includes, or that EDIT, COPY or MOVE created.",
+  });
+
+async function load(path: string, place: Place, checkout: Checkout, { settings }: World): Promise<Result<Stored>> {
+  if (place.size > settings.maxFileBytes) {
+    return fail(413, "file-too-large", `${path} has ${place.size} bytes, and the limit is ${settings.maxFileBytes}.`, {
+      recovery: "Use a command to look at part of it.",
+    });
+  }
+  const read = await checkout.root.files.read(place.realPath);
+  if (!read.ok) return read;
+  const [address, bytes] = [place.realPath, read.value];
+  const binary = isBinary(bytes) || mimetypeOf(address) === "application/pdf";
+  const decoded = binary ? undefined : decode(bytes);
+  const text = decoded !== undefined && roundTrips(decoded, bytes) ? decoded : undefined;
+  return ok({ address, bytes, text, binary, mode: place.mode, link: address === path ? undefined : path });
+}
+
+async function loadMember(address: Address, world: World): Promise<Result<Stored>> {
+  const { checkout } = world;
+  if (!checkout) return noFiles();
+  const { path } = named(address, checkout);
+  if (!checkout.has(path) && isFolder(path, checkout)) return folder(404, path);
+  const absent = (): Failure => notFound(path, `Look for it with FIND (**/${path.split("/").at(-1)}).`);
+  // Outside the root, even whether a file exists is none of the model's business.
+  if (!checkout.has(path) && isOutside(path)) return absent();
+
+  const place = await checkout.root.files.locate(path);
+  if (!place.ok) return place;
+  const { kind, realPath } = place.value;
+  if (kind === "file" && checkout.has(realPath)) return load(path, place.value, checkout, world);
+  if (isOutside(realPath) && realPath !== path) {
+    return fail(404, "link-leaves-project", `${path} goes through a link that leads outside the project.`);
+  }
+  if (kind === "folder") return folder(404, path);
+  return kind === "file" ? notMember(404, path) : absent();
+}
+
+/** Members of the checkout. A link is judged by the file it leads to. */
+export const fileScheme: Scheme = {
+  async select(address, { checkout }) {
+    if (!checkout) return noFiles();
+    const { path, channel } = named(address, checkout);
+    const selected = select(checkout.members, path);
+    // The `#` was part of the name, and the caller will put it back.
+    return ok(selected.exact && channel !== address.channel ? { ...selected, paths: [address.path] } : selected);
+  },
+
+  load: loadMember,
+
+  async read(address, world) {
+    const stored = await loadMember(address, world);
+    if (!stored.ok || !world.checkout) return stored.ok ? noFiles() : stored;
+    const resource = await present(stored.value, named(address, world.checkout).channel, world);
+    return resource.ok && !world.checkout.isWritable(stored.value.address)
+      ? ok({ ...resource.value, anchored: false })
+      : resource;
+  },
+
+  async slot(address, world) {
+    const { checkout } = world;
+    if (!checkout) return noFiles();
+    const { path, channel } = named(address, checkout);
+    if (channel !== undefined && channel !== "body")
+      return fail(403, "read-only", `#${channel} of ${path} cannot be written.`);
+    if (!checkout.has(path) && isFolder(path, checkout)) return folder(403, path);
+
+    const place = await checkout.root.files.locate(path);
+    if (!place.ok) return place;
+    const { kind, realPath } = place.value;
+    if (kind === "file" && checkout.has(realPath)) {
+      if (!checkout.isWritable(realPath))
+        return fail(403, "read-only", `${realPath} is above the root, so it is read-only.`);
+      const stored = await load(path, place.value, checkout, world);
+      return stored.ok ? ok({ address: realPath, stored: stored.value }) : stored;
+    }
+    if (kind === "absent" || isOutside(realPath)) {
+      if (/[*?]/.test(path) && isGlob(path))
+        return fail(400, "glob-target", `${path} is a glob, and one file is needed here.`);
+      const admitted = await checkout.admitCreation(realPath);
+      if (!admitted.ok) return admitted;
+    }
+    if (kind === "absent") return ok({ address: realPath });
+    return kind === "folder" ? folder(403, path) : notMember(403, path);
+  },
+
+  async identify(address, { checkout }) {
+    const place = await checkout?.root.files.locate(named(address, checkout).path);
+    return place?.ok ? place.value.realPath : undefined;
+  },
+
+  lengths: async (paths, { checkout }) => (await checkout?.root.files.sizes(paths)) ?? [],
+};

@@ -1,0 +1,61 @@
+import { fail, ok, type Result } from "../contracts/result.ts";
+import { AnchoredLines } from "../text/anchors.ts";
+import { weightOf } from "../text/characters.ts";
+import { BOM, decode } from "../text/encoding.ts";
+import { mimetypeOf } from "../text/mimetypes.ts";
+import { type Resource, type Stored, unknownChannel, type World } from "./resource.ts";
+
+const BODY = "body";
+const READABLE = "readable";
+
+export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
+
+/** A resource that is only text: a log row, a prompt, a command's output. */
+export function textResource(address: string, text: string, world: World, mimetype = "text/markdown"): Resource {
+  const lines = new AnchoredLines(text, address, world.settings.anchorContext);
+  return { address, mimetype, channel: BODY, lines, anchored: false };
+}
+
+/** A file or entry as text that an edit can be computed from. */
+export function editable(stored: Stored, world: World): Result<Resource> {
+  const { address, text } = stored;
+  if (text !== undefined) {
+    return ok({ ...textResource(address, withoutBom(text), world, mimetypeOf(address)), anchored: true, stored });
+  }
+  if (stored.binary) return binary(address);
+  return fail(415, "not-utf8", `${address} is not valid UTF-8, and editing it as text would damage its other bytes.`, {
+    recovery: "Convert it first (iconv), or change it with a command.",
+  });
+}
+
+const binary = (address: string): Result<never> =>
+  fail(415, "binary", `${address} holds NUL bytes or a binary format, so it is binary or UTF-16 and not UTF-8 text.`, {
+    recovery: "It can be copied, moved or deleted whole, or inspected with a command.",
+  });
+
+/** A channel of a file or entry, for reading. */
+export async function present(stored: Stored, channel: string | undefined, world: World): Promise<Result<Resource>> {
+  const { address, bytes } = stored;
+  const mimetype = mimetypeOf(address);
+  const projected = await world.formats.project(mimetype, bytes);
+  if (projected && !projected.ok) return projected;
+  if (!projected && stored.binary) return binary(address);
+
+  const text = projected?.value ?? withoutBom(stored.text ?? decode(bytes));
+  const readable = await world.formats.readable(mimetype, text);
+  if (channel === READABLE && readable !== undefined) {
+    const channels = { [BODY]: weightOf(text.length) };
+    return ok({ ...textResource(`${address}#${channel}`, readable, world), channel, channels });
+  }
+  if (channel && channel !== BODY)
+    return unknownChannel(address, channel, readable === undefined ? [BODY] : [BODY, READABLE]);
+
+  const lossy = !projected && stored.text === undefined;
+  return ok({
+    ...textResource(address, text, world, mimetype),
+    anchored: !projected && !lossy,
+    channels: readable === undefined ? undefined : { [READABLE]: weightOf(readable.length) },
+    facts: lossy ? { encoding: "not UTF-8: some bytes are shown as \uFFFD, and it cannot be edited" } : undefined,
+    stored,
+  });
+}

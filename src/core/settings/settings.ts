@@ -1,0 +1,146 @@
+import * as v from "valibot";
+import { EFFORTS } from "../ports/provider.ts";
+
+const atLeast = (least: number, expected: string) =>
+  v.pipe(v.number(expected), v.safeInteger(expected), v.minValue(least, expected));
+const oneOf = <const T extends readonly string[]>(options: T) => v.picklist(options, `one of ${options.join(", ")}`);
+
+const Count = atLeast(0, "a whole number");
+const Positive = atLeast(1, "a whole number from 1");
+const Limit = atLeast(-1, "a whole number, or -1 for no limit");
+const PositiveLimit = v.pipe(Limit, v.notValue(0, "a whole number from 1, or -1 for no limit"));
+const Flag = v.boolean("true or false");
+const Text = v.string("text");
+const Name = v.pipe(Text, v.nonEmpty("text that is not empty"));
+const Names = v.array(Name, "a list of strings");
+const Share = v.pipe(v.number("a number"), v.gtValue(0, "above 0"), v.maxValue(1, "at most 1"));
+const Url = v.pipe(Text, v.regex(/^https?:\/\/\S+$/, "an http:// or https:// URL"));
+const Dollars = v.pipe(
+  v.union([v.number(), v.string()], "an amount in US dollars"),
+  v.transform(String),
+  v.regex(/^\d+(\.\d+)?$/, "an amount in US dollars, such as 2.50"),
+);
+
+const Endpoint = v.strictObject({
+  name: Name,
+  baseUrl: Url,
+  apiKey: v.optional(Text),
+  contextWindow: v.optional(Positive),
+});
+export const ModelSpec = v.union([Name, Endpoint], "provider/name, an alias, or { name, baseUrl }");
+export type ModelSpec = v.InferOutput<typeof ModelSpec>;
+
+export const ProposalPolicy = oneOf(["review", "accept", "reject"]);
+export type ProposalPolicy = v.InferOutput<typeof ProposalPolicy>;
+
+const setting = <const S extends v.GenericSchema>(schema: S, value: v.InferInput<S> & {}, about: string) =>
+  Object.assign(v.optional(schema, value), { about });
+const unset = <const S extends v.GenericSchema>(schema: S, about: string) =>
+  Object.assign(v.optional(schema), { about });
+
+const MIB = 1024 * 1024;
+
+const SECRET_GLOBS = [
+  ...[".env", ".env.*", "*.env", "!*.example", "!*.sample", "!*.template", "!example.env", "!sample.env"],
+  ...["*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"],
+];
+
+/** Every setting, once. Validation, `--set`, the variables and the table in the docs all come from here. */
+export const SETTINGS = {
+  model: unset(ModelSpec, "The model: `provider/name`, an alias, or `{ name, baseUrl }`"),
+  baseUrl: unset(Url, "Where `model` is served, if not at its provider's usual address"),
+  contextWindow: unset(Positive, "The window of `model` in tokens, where it is not known or should be smaller"),
+  effort: setting(oneOf(EFFORTS), "adaptive", "How hard the model reasons"),
+  aliases: setting(v.record(Name, ModelSpec, "an object of models by name"), {}, "Short names for models"),
+  fallbacks: setting(v.array(ModelSpec, "a list of models"), [], "Models tried in order while `model` is failing"),
+  childModel: unset(ModelSpec, "The model for delegated work, if not `model`"),
+  outputReserve: unset(
+    Positive,
+    "Tokens kept for the response. Unset: the model's limit, at most a quarter of its window",
+  ),
+  providerTimeoutMs: setting(PositiveLimit, 600_000, "How long a provider may stay silent"),
+  providerBackoffMs: setting(
+    Positive,
+    5_000,
+    "The first wait after a provider fails. It doubles, up to twelve times this",
+  ),
+  providerRecoveryMs: setting(Limit, 900_000, "How long to keep retrying before the loop parks"),
+
+  proposals: setting(ProposalPolicy, "review", "Who decides on effects"),
+  proposalTimeoutMs: unset(Positive, "How long a proposal waits for its decision"),
+  maxTurns: setting(PositiveLimit, -1, "Model turns a loop may take"),
+  maxCostUsd: unset(Dollars, "The spend at which a loop makes no further request"),
+  maxCommands: setting(Limit, -1, "Actions a turn may run"),
+  loopTimeoutMs: setting(
+    PositiveLimit,
+    86_400_000,
+    "How long a loop may run, less time parked or waiting for a person",
+  ),
+  maxStrikes: setting(PositiveLimit, 6, "Fruitless turns in a row that end a loop"),
+  minCycles: setting(v.pipe(atLeast(2, "from 2 to 8"), v.maxValue(8, "from 2 to 8")), 3, "Repeats that make a cycle"),
+  maxCyclePeriod: setting(
+    v.pipe(Positive, v.maxValue(8, "at most 8")),
+    4,
+    "The longest block of turns that counts as a cycle",
+  ),
+  emissionAttempts: setting(
+    Positive,
+    3,
+    "Responses tried for one packet before the model is told why they were refused",
+  ),
+  outputAttempts: setting(Positive, 3, "Answers tried against a run's `output` schema"),
+
+  include: setting(Names, [], "Globs of files that are members although git does not track them"),
+  exclude: setting(Names, [], "Globs of files that are never members"),
+  secretGlobs: setting(Names, SECRET_GLOBS, "Excluded like `exclude`; a leading `!` makes an exception"),
+  git: setting(Flag, true, "Whether git is run at all"),
+  gitMembership: setting(Flag, true, "Whether tracked files are members"),
+  repositoryWide: setting(Flag, false, "Whether tracked files above the root are members, read-only"),
+  fileCreateScope: setting(oneOf(["none", "root", "namespace"]), "root", "Where files may be created"),
+  maxFileBytes: setting(
+    v.pipe(Positive, v.maxValue(100 * MIB, "at most 104857600")),
+    100 * MIB,
+    "The largest file read",
+  ),
+  matchTimeoutMs: setting(PositiveLimit, 10_000, "How long a pattern may run on one text"),
+  embedder: unset(
+    v.omit(Endpoint, ["contextWindow"]),
+    "`{ name, baseUrl, apiKey? }` of an embeddings endpoint, for `~`",
+  ),
+  maxEmbedBytes: setting(Limit, 262_144, "The largest text that gets vectors"),
+
+  previewLines: setting(Positive, 100, "Lines, or FIND results, in a page"),
+  previewChars: setting(Positive, 12_000, "Characters in a page"),
+  promptShare: setting(Share, 0.25, "How much of the context newly arrived prompts may take"),
+  anchorContext: setting(Count, 2, "Neighbours on each side that go into a line's anchor"),
+  receiptContext: setting(Count, 2, "Lines shown on each side of a change"),
+  errorDetailChars: setting(Positive, 512, "How much of a Problem's detail the model sees"),
+  filesItems: setting(Limit, -1, "Items in the opening survey of the root: -1 is one page, 0 is no survey"),
+  policy: setting(Text, "", "Standing rules for the model, in the system message"),
+  operatorNotes: setting(Text, "", "Background for the model, in the system message"),
+  recap: setting(Text, "", "A reminder at the end of every packet"),
+
+  settleMs: setting(Count, 5_000, "How long a turn waits for a command that it started"),
+  pollBaseMs: setting(Positive, 60_000, "When a parked loop first wakes to look at a running command"),
+  pollSteps: setting(Count, 8, "How many times that wait doubles"),
+  killGraceMs: setting(Count, 2_000, "How long a stopped command has before it is forced"),
+  maxStreamBytes: setting(Positive, 8 * MIB, "Output kept for each channel of a command: its start and its end"),
+  envAllow: setting(
+    Names,
+    ["PATH", "HOME", "USER", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_*"],
+    "The variables that commands receive. Provider keys never pass",
+  ),
+
+  leaseMs: setting(atLeast(100, "a whole number from 100"), 10_000, "How long a dead process keeps its workspace"),
+  requiemTokens: setting(Positive, 16_384, "The output allowance of a requiem"),
+  requiemRetryTokens: setting(Positive, 32_768, "The allowance of its one retry"),
+};
+
+export const Settings = v.object(SETTINGS);
+export type Settings = v.InferOutput<typeof Settings>;
+/** Settings as a caller gives them: every one is optional. */
+export type SettingsInput = v.InferInput<typeof Settings>;
+export type SettingName = keyof typeof SETTINGS;
+
+/** A limit as a number to compare with: -1 and unset mean none. */
+export const limitOf = (value: number | undefined): number => (value === undefined || value < 0 ? Infinity : value);

@@ -1,0 +1,107 @@
+import { Spend } from "../accounting/bill.ts";
+import type { RequestAccounting } from "../contracts/accounting.ts";
+import type { Problem } from "../contracts/result.ts";
+import type {
+  Decision,
+  Emission,
+  Ending,
+  FactOf,
+  LoopTerms,
+  StreamEnd,
+  StreamStart,
+  TurnKind,
+} from "../journal/facts.ts";
+import type { Change } from "../journal/writes.ts";
+
+/** The open turn of a loop: enough to carry on from wherever it stopped. */
+export interface Turn {
+  readonly number: number;
+  readonly kind: TurnKind;
+  /** How many rows it has. */
+  rows: number;
+  /** The weight of the packet built for it. */
+  weight?: number;
+  /** Emissions refused so far. */
+  refused: number;
+  /** The admitted emission, or the engine's or client's text. */
+  program?: Emission;
+  /** The length of the log when its operations began. */
+  logStart: number;
+  readonly doneSteps: Set<number>;
+  proposal?: FactOf<"proposed"> & { decision?: Decision };
+  writing?: FactOf<"write.begun">;
+  readonly changes: Change[];
+}
+
+/** One task of a worker, from prompt to final status. */
+export interface Loop {
+  readonly number: number;
+  readonly terms: LoopTerms;
+  readonly prompts: string[];
+  promptsSeen: number;
+  /** Of every kind, the open one included. */
+  turns: number;
+  modelTurns: number;
+  turn?: Turn;
+  activeMs: number;
+  parked?: { reason?: Problem; until?: number };
+  /** Parks in a row with nothing new in between but a poll. */
+  polls: number;
+  ending?: Ending;
+
+  strikes: number;
+  /** Of the latest turns. */
+  fingerprints: string[];
+  /** Every emission of the last turn was refused. */
+  recovering: boolean;
+  /** Requests in a row that the provider found too long. */
+  overflows: number;
+  refusedAnswers: number;
+  lastReply?: string;
+
+  readonly requests: RequestAccounting[];
+  readonly spend: Spend;
+  /** Requests that have been sent and not answered. */
+  unanswered: FactOf<"request">[];
+}
+
+export const newLoop = (number: number, terms: LoopTerms): Loop => ({
+  number,
+  terms,
+  prompts: [],
+  promptsSeen: 0,
+  turns: 0,
+  modelTurns: 0,
+  activeMs: 0,
+  polls: 0,
+  strikes: 0,
+  fingerprints: [],
+  recovering: false,
+  overflows: 0,
+  refusedAnswers: 0,
+  requests: [],
+  spend: new Spend(),
+  unanswered: [],
+});
+
+export interface StreamState extends StreamStart {
+  end?: StreamEnd;
+}
+
+/** A change to a file, as undo needs it. */
+export interface Written {
+  loop: number;
+  turn: number;
+  order: number;
+  change: Change;
+}
+
+/** What requests have taught about one model. */
+export interface RouteState {
+  /** The latest answered requests. */
+  samples: { tokens: number; weight: number }[];
+  /** The weight of the last packet that it answered. */
+  answeredWeight?: number;
+  contextWindow?: number;
+  maxWeight?: number;
+}

@@ -1,0 +1,231 @@
+import type { Notice } from "../contracts/notice.ts";
+import { isKind } from "../contracts/result.ts";
+import type { Emission, FactOf, WorkerFact } from "../journal/facts.ts";
+import { textBody } from "../log/body.ts";
+import { Log } from "../log/log.ts";
+import { SentPacket } from "../log/sent.ts";
+import { Baselines } from "./baselines.ts";
+import { Entries } from "./entries.ts";
+import { type Loop, newLoop, type RouteState, type StreamState, type Turn, type Written } from "./loop.ts";
+
+const CALIBRATION_SAMPLES = 5;
+const FINGERPRINTS_KEPT = 64;
+
+/** Everything that is known about a worker: a fold over its facts. */
+export class WorkerState {
+  readonly name: string;
+  readonly log = new Log();
+  readonly sent = new SentPacket();
+  readonly baselines = new Baselines();
+  readonly entries = new Entries();
+  readonly loops: Loop[] = [];
+  /** By `loop/turn`. */
+  readonly programs = new Map<string, Emission>();
+  readonly streams = new Map<string, StreamState>();
+  /** Streams that are running, or have ended with no row to say so yet. */
+  readonly openStreams = new Set<StreamState>();
+  /** File changes that have not been undone. */
+  written: Written[] = [];
+  /** For the next packet. */
+  notices: Notice[] = [];
+  /** The engine has had to make room, and the model has not curated since. */
+  overflowed = false;
+  readonly #routes = new Map<string, RouteState>();
+  #noticesSent = 0;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  /** The unfinished loop. */
+  get loop(): Loop | undefined {
+    const last = this.loops.at(-1);
+    return last?.ending ? undefined : last;
+  }
+
+  route(id: string): RouteState {
+    const route = this.#routes.get(id) ?? { samples: [] };
+    this.#routes.set(id, route);
+    return route;
+  }
+
+  apply(fact: WorkerFact): void {
+    switch (fact.type) {
+      case "loop.queued":
+        this.loops.push(newLoop(fact.loop, fact.terms));
+        break;
+      case "prompt":
+        this.loops[fact.loop - 1]?.prompts.push(fact.text);
+        break;
+      case "notice":
+        this.notices.push(fact.notice);
+        break;
+      case "entry":
+        this.entries.apply(fact.path, fact.hunks);
+        break;
+      case "limit": {
+        const route = this.route(fact.route);
+        route.contextWindow = fact.contextWindow ?? route.contextWindow;
+        route.maxWeight = fact.maxWeight ?? route.maxWeight;
+        break;
+      }
+      case "undone":
+        this.written = this.written.filter(
+          ({ order, change }) => order !== fact.order || change.address !== fact.address,
+        );
+        break;
+      case "stream.started": {
+        const stream: StreamState = { ...fact };
+        this.streams.set(fact.path, stream);
+        this.openStreams.add(stream);
+        break;
+      }
+      case "stream.ended":
+        Object.assign(this.streams.get(fact.path) ?? {}, { end: fact.end });
+        break;
+      default:
+        if (this.loop) this.#applyToLoop(fact, this.loop);
+    }
+  }
+
+  #applyToLoop(fact: WorkerFact, loop: Loop): void {
+    switch (fact.type) {
+      case "loop.ended":
+        loop.ending = fact.ending;
+        loop.turn = undefined;
+        break;
+      case "loop.parked":
+        loop.parked = { reason: fact.reason, until: fact.until };
+        loop.fingerprints = [];
+        break;
+      case "loop.woke":
+        loop.parked = undefined;
+        loop.polls++;
+        break;
+      case "turn.opened":
+        this.#openTurn(fact, loop);
+        break;
+      default:
+        if (loop.turn) this.#applyToTurn(fact, loop, loop.turn);
+    }
+  }
+
+  #openTurn({ kind }: FactOf<"turn.opened">, loop: Loop): void {
+    const logStart = this.log.items.length;
+    loop.turn = { number: ++loop.turns, kind, rows: 0, refused: 0, logStart, doneSteps: new Set(), changes: [] };
+    if (kind === "initialization") return;
+    loop.promptsSeen = loop.prompts.length;
+    for (const stream of this.openStreams) if (stream.end && this.openStreams.delete(stream)) loop.polls = 0;
+  }
+
+  #applyToTurn(fact: WorkerFact, loop: Loop, turn: Turn): void {
+    switch (fact.type) {
+      case "turn.closed":
+        this.#closeTurn(fact, loop, turn);
+        break;
+      case "packet":
+        this.sent.apply(fact.change, this.log);
+        this.log.changed.clear();
+        for (const piece of fact.change.put) this.baselines.sent(piece);
+        this.#noticesSent = this.notices.length;
+        turn.weight = fact.weight;
+        break;
+      case "request":
+        loop.unanswered.push(fact);
+        break;
+      case "response":
+        loop.unanswered = loop.unanswered.slice(1);
+        loop.requests.push(fact.accounting);
+        loop.spend.add(fact.accounting);
+        if (!fact.aside) this.#answer(fact, loop, turn);
+        break;
+      case "program":
+        this.#admit({ text: fact.text, reasoning: "", cutOff: false }, loop, turn);
+        break;
+      case "row":
+        this.#addRow(fact, loop, turn);
+        break;
+      case "steps.done":
+        for (const step of fact.steps) turn.doneSteps.add(step);
+        turn.proposal = undefined;
+        break;
+      case "curated":
+        this.overflowed = fact.byEngine ?? false;
+        this.log.curate(fact.curation);
+        break;
+      case "proposed":
+        turn.proposal = { ...fact };
+        break;
+      case "decided":
+        if (turn.proposal) turn.proposal.decision = fact.decision;
+        break;
+      case "write.begun":
+        turn.writing = fact;
+        // Counted as written from now on, so that undo covers a write whose end a crash has lost.
+        for (const change of fact.writes.flatMap((write) => write.changes)) {
+          if (!change.address.includes("://"))
+            this.written.push({ loop: loop.number, turn: turn.number, order: fact.order, change });
+        }
+        break;
+      case "write.ended":
+        this.#endWrite(fact, turn);
+        break;
+    }
+  }
+
+  #answer({ route: id, accounting, emission, problem, overflow }: FactOf<"response">, loop: Loop, turn: Turn): void {
+    loop.overflows = overflow ? loop.overflows + 1 : emission ? 0 : loop.overflows;
+    if (!emission) return;
+    const [route, tokens] = [this.route(id), accounting.usage?.inputTokens];
+    route.answeredWeight = turn.weight;
+    if (tokens && turn.weight)
+      route.samples = [...route.samples, { tokens, weight: turn.weight }].slice(-CALIBRATION_SAMPLES);
+    if (problem) {
+      turn.refused++;
+      return;
+    }
+
+    this.log.answered();
+    this.notices = this.notices.slice(this.#noticesSent);
+    this.#admit(emission, loop, turn);
+  }
+
+  #admit(program: Emission, loop: Loop, turn: Turn): void {
+    turn.program = program;
+    turn.logStart = this.log.items.length;
+    this.programs.set(`${loop.number}/${turn.number}`, program);
+  }
+
+  #addRow({ row }: FactOf<"row">, loop: Loop, turn: Turn): void {
+    turn.rows++;
+    // The `ops` row shows the turn's program, which is not stored a second time.
+    const isProgram = row.op === "ops" && turn.program?.text;
+    this.baselines.add(this.log.add(isProgram ? { ...row, body: textBody(isProgram) } : row));
+    if (row.op === "SEND" && !row.origin && !row.operands && row.status === 200) loop.lastReply = row.body?.text;
+    if (row.problem && isKind(row.problem, "invalid-output")) loop.refusedAnswers++;
+  }
+
+  #endWrite({ landed }: FactOf<"write.ended">, turn: Turn): void {
+    const writes = turn.writing?.writes ?? [];
+    const failed = new Set(writes.flatMap(({ changes }, index) => changes.slice(landed[index])));
+    if (failed.size > 0) this.written = this.written.filter(({ change }) => !failed.has(change));
+    for (const change of writes.flatMap(({ changes }, index) => changes.slice(0, landed[index]))) {
+      turn.changes.push(change);
+      this.baselines.wrote(change);
+    }
+    turn.writing = undefined;
+  }
+
+  #closeTurn({ kind, activeMs, score }: FactOf<"turn.closed">, loop: Loop, turn: Turn): void {
+    loop.turn = undefined;
+    loop.activeMs = activeMs;
+    if (kind !== "inference") return;
+    if (turn.program || turn.refused > 0) {
+      loop.modelTurns++;
+      loop.recovering = !turn.program;
+    }
+    if (!score) return;
+    loop.strikes = score.struck ? loop.strikes + 1 : 0;
+    loop.fingerprints = [...loop.fingerprints, score.fingerprint].slice(-FINGERPRINTS_KEPT);
+  }
+}

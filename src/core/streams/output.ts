@@ -1,0 +1,50 @@
+import { boundary } from "../text/characters.ts";
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: terminal escape sequences are what it removes
+const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
+
+/** What a terminal would be left showing: no colour codes, and only the last state of a line that was redrawn. */
+function asDisplayed(raw: string): string {
+  const text = raw.replace(ESCAPES, "").replaceAll("\0", "␀");
+  if (!text.includes("\r")) return text;
+  const lastDrawn = (line: string): string => line.split("\r").findLast(Boolean) ?? "";
+  return text.split("\n").map(lastDrawn).join("\n");
+}
+
+/** One channel of a command's output. Past its limit it keeps the start and the end, and says how much is missing. */
+export class Output {
+  /** Of everything written. */
+  length = 0;
+  readonly #half: number;
+  #head = "";
+  #tail: string[] = [];
+  #tailLength = 0;
+
+  constructor(limit: number) {
+    this.#half = Math.ceil(limit / 2);
+  }
+
+  append(text: string): void {
+    const room = this.#tail.length > 0 ? 0 : boundary(text, this.#half - this.#head.length);
+    this.length += text.length;
+    this.#head += text.slice(0, room);
+    if (room >= text.length) return;
+    this.#tail.push(text.slice(room));
+    this.#tailLength += text.length - room;
+    // Trimmed in bulk, so that a flood of small pieces costs no more than a few large ones.
+    if (this.#tailLength < this.#half * 2) return;
+    const keepFrom = this.#tail.findIndex((piece) => {
+      if (this.#tailLength - piece.length < this.#half) return true;
+      this.#tailLength -= piece.length;
+      return false;
+    });
+    this.#tail = this.#tail.slice(keepFrom);
+  }
+
+  get text(): string {
+    const kept = this.#tail.join("");
+    const tail = kept.slice(boundary(kept, Math.max(0, kept.length - this.#half)));
+    const missing = this.length - this.#head.length - tail.length;
+    return asDisplayed(this.#head + (missing > 0 ? `\n[${missing} characters of output were not kept]\n` : "") + tail);
+  }
+}

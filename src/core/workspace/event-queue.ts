@@ -1,0 +1,61 @@
+import { deferred } from "../contracts/waiting.ts";
+import type { RunEvent } from "./events.ts";
+
+/** An event counts for one, and one more for each kilobyte of text in it. */
+const CAPACITY = 4_096;
+const JOINED_TEXT = 16 * 1024;
+
+const costOf = (event: RunEvent<unknown>): number => 1 + ("text" in event ? event.text.length >> 10 : 0);
+
+function joined<Output>(last: RunEvent<Output> | undefined, next: RunEvent<Output>): RunEvent<Output> | undefined {
+  if (!last || !("text" in last && "text" in next) || last.text.length > JOINED_TEXT) return undefined;
+  const sourceOf = ({ text: _text, ...source }: typeof last): string => Object.values(source).join();
+  return last.type !== "outside" && sourceOf(last) === sourceOf(next)
+    ? { ...last, text: last.text + next.text }
+    : undefined;
+}
+
+/** Events that nobody has read yet. When it is full the oldest go, proposals aside, and a `dropped` event says so. */
+export class EventQueue<Output> {
+  #events: RunEvent<Output>[] = [];
+  #cost = 0;
+  #dropped = 0;
+  #arrival: ReturnType<typeof deferred<void>> | undefined;
+
+  push(event: RunEvent<Output>): void {
+    const both = joined(this.#events.at(-1), event);
+    const replaced = both && this.#events.pop();
+    this.#events.push(both ?? event);
+    this.#cost += costOf(both ?? event) - (replaced ? costOf(replaced) : 0);
+    if (this.#cost > CAPACITY) this.#shed();
+    this.#arrival?.resolve();
+    this.#arrival = undefined;
+  }
+
+  /** Streamed text goes first: the rows will say the same. */
+  #shed(): void {
+    const isStreamed = (event: RunEvent<Output>): boolean => "text" in event;
+    const isExpendable = ({ type }: RunEvent<Output>): boolean => type !== "proposal" && type !== "end";
+    for (const mayGo of [isStreamed, isExpendable]) {
+      this.#events = this.#events.filter((event) => {
+        if (this.#cost <= CAPACITY / 2 || !mayGo(event)) return true;
+        this.#cost -= costOf(event);
+        this.#dropped++;
+        return false;
+      });
+    }
+  }
+
+  async take(): Promise<RunEvent<Output>> {
+    for (;;) {
+      const count = this.#dropped;
+      this.#dropped = 0;
+      if (count > 0) return { type: "dropped", count };
+      const event = this.#events.shift();
+      this.#cost -= event ? costOf(event) : 0;
+      if (event) return event;
+      this.#arrival ??= deferred();
+      await this.#arrival.promise;
+    }
+  }
+}

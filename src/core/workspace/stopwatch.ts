@@ -1,0 +1,39 @@
+import type { System } from "../ports/system.ts";
+
+/** A loop's time at work. It stands still while the loop waits for a person or is parked. */
+export class Stopwatch {
+  readonly #system: System;
+  readonly #limitMs: number;
+  readonly #onLimit: () => void;
+  #banked: number;
+  #since: number | undefined;
+  #cancel: (() => void) | undefined;
+
+  constructor(system: System, elapsedMs: number, limitMs: number, onLimit: () => void) {
+    this.#system = system;
+    this.#banked = elapsedMs;
+    this.#limitMs = limitMs;
+    this.#onLimit = onLimit;
+  }
+
+  get elapsedMs(): number {
+    return this.#banked + (this.#since === undefined ? 0 : Math.max(0, this.#system.now() - this.#since));
+  }
+
+  start(): void {
+    this.#since = this.#system.now();
+    if (this.#limitMs !== Infinity)
+      this.#cancel = this.#system.after(Math.max(0, this.#limitMs - this.#banked), this.#onLimit);
+  }
+
+  stop(): void {
+    this.#banked = this.elapsedMs;
+    this.#since = undefined;
+    this.#cancel?.();
+  }
+
+  async pausing(work: () => Promise<unknown>): Promise<void> {
+    this.stop();
+    await work().finally(() => this.start());
+  }
+}

@@ -1,0 +1,110 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { FencelineError, problem, unwrap } from "../contracts/result.ts";
+import type { LoopTerms } from "../journal/facts.ts";
+import type { Equipment } from "../loop/context.ts";
+import { type ModelChoice, stored } from "../models/routes.ts";
+import type { Effort } from "../ports/provider.ts";
+import { readSettings } from "../settings/read.ts";
+import { limitOf, type ProposalPolicy } from "../settings/settings.ts";
+import type { ProposalEvent } from "./events.ts";
+import { jsonSchemaOf, readOutput } from "./output.ts";
+import type { Services } from "./session.ts";
+
+/** What carrying on a loop takes. */
+export interface ResumeOptions<Output = undefined> {
+  /** For a new loop, a model other than the engine's. For one under way, the same model again. */
+  model?: ModelChoice;
+  /** Makes the answer a typed value. A loop that was started with it needs it again on resuming. */
+  output?: StandardSchemaV1<unknown, Output>;
+  /** Cancels the loop. */
+  signal?: AbortSignal;
+  /** Decides on proposals, in place of iterating over the run: call `accept` or `reject`, now or later. */
+  onProposal?(proposal: ProposalEvent): unknown;
+}
+
+/** The terms of a run. Those left out come from the settings, whose `maxTurns` and `maxCostUsd` a run can only lower. */
+export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
+  proposals?: ProposalPolicy;
+  effort?: Effort;
+  maxTurns?: number;
+  maxCostUsd?: number | string;
+}
+
+const OPTIONS = ["model", "output", "signal", "onProposal", "proposals", "effort", "maxTurns", "maxCostUsd"];
+
+export function refuseUnknown(
+  options: object,
+  known: readonly string[],
+  recovery = `The options are ${known.join(", ")}.`,
+): void {
+  const stranger = Object.keys(options).find((name) => !known.includes(name));
+  if (stranger)
+    throw new FencelineError(problem(400, "unknown-option", `There is no option named ${stranger}.`, { recovery }));
+}
+
+function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<LoopTerms, "route" | "output"> {
+  refuseUnknown(options, OPTIONS);
+  const { proposals, effort, maxTurns, maxCostUsd } = options;
+  const asked = unwrap(
+    readSettings(
+      { proposals: settings.proposals, effort: settings.effort },
+      { proposals, effort, maxTurns, maxCostUsd },
+    ),
+  );
+  const lower = (a: string | undefined, b: string | undefined): string | undefined =>
+    Number(a ?? Infinity) <= Number(b ?? Infinity) ? a : b;
+  return {
+    proposals: asked.proposals,
+    effort: asked.effort,
+    maxTurns: limitOf(asked.maxTurns) < limitOf(settings.maxTurns) ? asked.maxTurns : settings.maxTurns,
+    maxCostUsd: lower(asked.maxCostUsd, settings.maxCostUsd),
+  };
+}
+
+export async function newTerms(options: RunOptions<unknown>, services: Services): Promise<LoopTerms> {
+  const route = stored(unwrap(services.routes.pick(options.model)));
+  return {
+    ...limitsOf(options, services),
+    route,
+    output: options.output && { schema: await jsonSchemaOf(options.output) },
+  };
+}
+
+/** A loop's terms never change, so a prompt that asks for others cannot join it. */
+export function refuseOtherTerms(terms: LoopTerms, options: RunOptions<unknown>, services: Services): void {
+  const asked = limitsOf(options, services);
+  const model = options.model && unwrap(services.routes.pick(options.model)).id;
+  const differing =
+    (["proposals", "effort", "maxTurns", "maxCostUsd"] as const).find(
+      (name) => options[name] !== undefined && asked[name] !== terms[name],
+    ) ?? (model && model !== terms.route?.id ? "model" : Boolean(options.output) && !terms.output && "output");
+  if (!differing) return;
+  const recovery = "Leave that option out, or cancel the loop first.";
+  throw new FencelineError(
+    problem(409, "other-terms", `The workspace has an unfinished loop, and its ${differing} cannot be changed.`, {
+      recovery,
+    }),
+  );
+}
+
+export function equip(
+  terms: LoopTerms,
+  { model, output }: ResumeOptions<unknown>,
+  { routes, settings }: Services,
+  isRunning: boolean,
+): Equipment {
+  if (terms.output && !output && !isRunning) {
+    throw new FencelineError(
+      problem(409, "other-terms", "This loop was started with an `output` schema.", {
+        recovery: "Pass the schema again, or cancel the loop.",
+      }),
+    );
+  }
+  const route = unwrap(terms.route ? routes.recall(terms.route, model) : routes.pick(model));
+  const child = settings.childModel ? unwrap(routes.pick(settings.childModel)) : route;
+  return {
+    routes: unwrap(routes.withFallbacks(route)),
+    childRoutes: unwrap(routes.withFallbacks(child)),
+    validate: output && terms.output && ((answer) => readOutput(answer, output)),
+  };
+}
