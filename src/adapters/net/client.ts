@@ -1,0 +1,52 @@
+import type { $Fetch } from "ofetch";
+import { type Bytes, Chunks, type Fetch, type FetchResponse } from "./fetch.ts";
+
+export interface HttpRequest {
+  url: string;
+  headers: Record<string, string>;
+  /** With a body the request is a POST; without, a GET. */
+  body?: Bytes[];
+  signal: AbortSignal;
+}
+
+/** Makes exactly one request and resolves at its headers, whatever the status. Rejects if no response came. */
+export type Send = (request: HttpRequest) => Promise<FetchResponse>;
+
+export function httpClient(fetch: Fetch): Send {
+  let loading: Promise<$Fetch> | undefined;
+  const load = async (): Promise<$Fetch> =>
+    // ofetch asks for the whole of `fetch`, but for a stream it reads only what `FetchResponse` has.
+    (await import("ofetch")).createFetch({ fetch: fetch as typeof globalThis.fetch });
+  const pack = (body: Bytes[]): Chunks | Blob => ("takesChunks" in fetch ? new Chunks(body) : new Blob(body));
+
+  return async ({ url, headers, body, signal }) => {
+    loading ??= load();
+    return (await loading).raw(url, {
+      method: body ? "POST" : "GET",
+      headers,
+      body: body && pack(body),
+      signal,
+      // Following a redirect would hand the headers, and the key among them, to whoever it names.
+      redirect: "manual",
+      responseType: "stream",
+      ignoreResponseError: true,
+      retry: false,
+    });
+  };
+}
+
+/** The body as text, a piece at a time. */
+export async function* textPieces({ body }: FetchResponse): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const chunk of body ?? []) yield decoder.decode(chunk, { stream: true });
+}
+
+/** The body as text. Reading stops once there is more than `limit` of it. */
+export async function readText(response: FetchResponse, limit: number): Promise<string> {
+  let text = "";
+  for await (const piece of textPieces(response)) {
+    text += piece;
+    if (text.length > limit) break;
+  }
+  return text;
+}
