@@ -1,10 +1,23 @@
 import type { Formats } from "../../core/ports/formats.ts";
+import { clip, oneLine } from "../../core/text/characters.ts";
+import { FORMATS } from "./table.ts";
 
-export const isProjected = (mimetype: string): boolean => mimetype === "application/pdf";
+/** How far into a text a summary is looked for. */
+const HEAD_LENGTH = 2048;
+const SUMMARY_LENGTH = 80;
+
+export const isProjected = (mimetype: string): boolean => FORMATS.get(mimetype)?.project !== undefined;
 
 export const formats: Formats = {
-  project: async (mimetype, bytes) => (isProjected(mimetype) ? (await import("./pdf.ts")).pdfText(bytes) : undefined),
-  readable: async () => undefined,
-  summary: () => undefined,
-  parseIssues: async () => undefined,
+  project: async (mimetype, bytes) => FORMATS.get(mimetype)?.project?.(bytes),
+  // A converter can overflow the stack on a page of endless nesting, and then the page has no readable form.
+  readable: async (mimetype, text) =>
+    FORMATS.get(mimetype)
+      ?.readable?.(text)
+      .catch(() => undefined),
+  summary(mimetype, text) {
+    const found = FORMATS.get(mimetype)?.summary?.exec(text.slice(0, HEAD_LENGTH))?.[1]?.trim();
+    return found ? oneLine(clip(found.replace(/\s+/g, " "), SUMMARY_LENGTH)) : undefined;
+  },
+  parseIssues: async (mimetype, before, after) => (await import("./issues.ts")).parseIssues(mimetype, before, after),
 };

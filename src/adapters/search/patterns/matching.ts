@@ -32,7 +32,16 @@ function textMatching(regex: RegExp): Matching {
 
 /** Loads what `matcher` needs for texts of one type. */
 export async function matchingFor(matcher: Matcher, mimetype: string): Promise<Result<Matching>> {
-  if (!isTextual(matcher)) return fail(415, "unsuited-dialect", `${mimetype} has no such view.`);
-  const regex = regexOf(matcher);
-  return regex.ok ? ok(textMatching(regex.value)) : regex;
+  if (isTextual(matcher)) {
+    const regex = regexOf(matcher);
+    return regex.ok ? ok(textMatching(regex.value)) : regex;
+  }
+  const selection = await (await import("./structure.ts")).selectionFor(matcher, mimetype);
+  if (!selection.ok) return selection;
+  return ok((source, list) => {
+    const matches = selection.value(source);
+    if (!matches.ok) return matches;
+    for (const match of matches.value) list?.push(match);
+    return ok(matches.value.length);
+  });
 }
