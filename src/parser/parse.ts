@@ -1,7 +1,10 @@
 import { LIMITS } from "./language/limits.ts";
 import { vocabularyOf } from "./language/operations.ts";
+import { locator } from "./language/text.ts";
+import { readMarkup } from "./markup/scan.ts";
 import { pairFences } from "./pairing/blocks.ts";
-import { readBlocks } from "./turn.ts";
+import { readBlocks } from "./turn/blocks.ts";
+import { readCalls } from "./turn/calls.ts";
 import type { Diagnostic, ParseOptions, ParseResult, Statement } from "./types.ts";
 
 const NO_OPERATION: Diagnostic = {
@@ -37,10 +40,22 @@ export function parse(text: string, options: ParseOptions = {}): ParseResult {
   const blocks = pairFences(text, { vocabulary, tier }, options)?.blocks;
   if (!blocks) return tooLarge(`${LIMITS.fences} fence lines`);
 
-  const result = readBlocks(text, blocks, vocabulary, options);
-  if (tier !== "model" || blocks.some(({ heading }) => heading)) return result;
-  return { ...result, diagnostics: [{ ...NO_OPERATION }, ...result.diagnostics] };
+  if (tier !== "model" || blocks.some(({ heading }) => heading)) return readBlocks(text, blocks, vocabulary, options);
+
+  const quotations = blocks.filter(({ type }) => type === "quotation");
+  const markup = readMarkup(text, quotations, vocabulary);
+  if (!Array.isArray(markup)) {
+    const { at, ...receipt } = markup;
+    return withError(readBlocks(text, blocks, vocabulary, options), { ...receipt, ...locator(text)(at) });
+  }
+  if (markup.length > 0) return readCalls(text, markup, quotations, vocabulary, options);
+  return withError(readBlocks(text, blocks, vocabulary, options), { ...NO_OPERATION });
 }
+
+const withError = (result: ParseResult, error: Diagnostic): ParseResult => ({
+  ...result,
+  diagnostics: [error, ...result.diagnostics].sort((a, b) => a.line - b.line),
+});
 
 /** The fenced NOTEs that start a line of a model's reasoning. Any other block there, and all it holds, is passed over. */
 export function parseReasoning(text: string): Statement[] {

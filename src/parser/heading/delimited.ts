@@ -6,9 +6,9 @@ import { skipBlank, trailingFence, withoutZeroWidth } from "./characters.ts";
 import { type Heading, has, type Lapse, type Slot, signatureFor, slot } from "./slots.ts";
 
 const INNER_SCOPE = /<([^<>()]*)>[ \t]*\)/y;
-const ARROW_PATH = /(?:(?!```)[^\s<[])+/y;
+const ARROW_PATH = /[^\s<[`]+/y;
 const CHARGE = /·(?:[ \t]*\d[\d,.]*k?(?:[ \t]+tokens?)?)?(?=[ \t]*(?:$|[<[·]|```))/y;
-const REMARK = /·((?:(?!```|<!--).)*)/sy;
+const REMARK = /·(.*?)(?=```|<!--|$)/sy;
 const ROW_NUMBER = /\d+(?=<@)/y;
 const BARE_ANCHORS = /@[0-9A-Za-z]{5}(?:,[ \t]*@[0-9A-Za-z]{5})?(?=[ \t]*(?:$|<!--|```))/y;
 

@@ -20,7 +20,7 @@ export interface Draft {
 }
 
 const QUOTED = /^`([^`]+)`$/;
-const COMMENT = /^<!--((?:(?!-->).)*)-->$/;
+const COMMENT = /^<!--(?!.*-->.)(.*)-->$/;
 
 function unquoted(text: string): string {
   const inner = QUOTED.exec(text)?.[1];

@@ -1,7 +1,7 @@
-import type { Vocabulary } from "./language/operations.ts";
-import type { Block } from "./pairing/blocks.ts";
-import type { Fence } from "./pairing/lines.ts";
-import type { Doubt, Statement, Target } from "./types.ts";
+import type { Vocabulary } from "../language/operations.ts";
+import type { Block } from "../pairing/blocks.ts";
+import type { Fence } from "../pairing/lines.ts";
+import type { Doubt, Statement, Target } from "../types.ts";
 
 const DOUBTS: Record<Doubt["kind"], Omit<Doubt, "kind">> = {
   "cut-off": {
