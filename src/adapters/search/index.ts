@@ -6,24 +6,24 @@ export type { Embedder, SearchOptions } from "./options.ts";
 
 /** Nothing is loaded or started until a pattern needs it. */
 export function createSearch(options: SearchOptions): Search {
-  let scanner: Promise<Search> | undefined;
+  let opened: Promise<Search> | undefined;
   let closed = false;
 
-  function scanning(): Promise<Search> {
-    scanner ??= import("./scanner.ts").then(({ createScanner }) => createScanner(options));
-    return scanner;
+  function search(): Promise<Search> {
+    opened ??= import("./search.ts").then(({ openSearch }) => openSearch(options));
+    return opened;
   }
 
   return {
     async locate(matcher, source, limits) {
-      return closed || limits.signal.aborted ? cancelled() : (await scanning()).locate(matcher, source, limits);
+      return closed || limits.signal.aborted ? cancelled() : (await search()).locate(matcher, source, limits);
     },
     async find(query) {
-      return closed || query.signal.aborted ? cancelled() : (await scanning()).find(query);
+      return closed || query.signal.aborted ? cancelled() : (await search()).find(query);
     },
     async close() {
       closed = true;
-      await (await scanner)?.close();
+      await (await opened)?.close();
     },
   };
 }

@@ -20,3 +20,6 @@ export interface SearchOptions {
   embedder?: Embedder | undefined;
   fetch: typeof fetch;
 }
+
+/** Settings write "no limit" as -1. */
+export const limitOf = (setting: number): number => (setting < 0 ? Number.POSITIVE_INFINITY : setting);

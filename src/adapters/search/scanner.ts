@@ -1,27 +1,21 @@
-import { availableParallelism } from "node:os";
 import { isKind, ok, type Result } from "../../core/contracts/result.ts";
 import type { Found, Query, Search } from "../../core/ports/search.ts";
 import { mimetypeOf } from "../../core/text/mimetypes.ts";
 import type { Matcher } from "../../parser/index.ts";
 import { isProjected } from "../formats/index.ts";
-import type { SearchOptions } from "./options.ts";
+import { limitOf, type SearchOptions } from "./options.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
 import { cancelled } from "./problems.ts";
 import { scan } from "./scan/scan.ts";
-import { diskShelf, portShelf, type Reader } from "./scan/shelf.ts";
+import { diskShelf, portShelf } from "./scan/shelf.ts";
 import { locate, type Terms } from "./scan/tally.ts";
 import type { Pool } from "./threads/pool.ts";
 import { timed } from "./threads/timed.ts";
 import type { WorkerApi } from "./worker.ts";
+import { lanesFor } from "./workers.ts";
 
 /** Work this small is tried on the calling thread, and moves to a worker if it outlasts `ms`. */
 const INLINE = { files: 64, length: 1 << 18, ms: 25, paths: 2e7 };
-const LANES = Math.min(availableParallelism(), 4);
-const FILES_PER_LANE = 256;
-/** Room beyond the lanes, so that runaway patterns leave workers for the rest. */
-const POOL_SIZE = LANES + 6;
-
-export const limitOf = (setting: number): number => (setting < 0 ? Number.POSITIVE_INFINITY : setting);
 
 /** Bun cannot interrupt a regular expression, so there one runs on this thread only if it cannot take long. */
 async function admission(matcher: Matcher): Promise<Terms["admits"]> {
@@ -39,17 +33,7 @@ async function inline<T>(matcher: Matcher, work: (terms: Terms) => Promise<Resul
 }
 
 /** Globs, regular expressions, JSONPath and XPath: the dialects that read the texts themselves. */
-export function createScanner({ files, root, workerUrl }: SearchOptions): Search {
-  const host: Reader = { locate: (path) => files.locate(path), read: (path) => files.read(path) };
-  let pool: Promise<Pool<WorkerApi>> | undefined;
-
-  function workers(): Promise<Pool<WorkerApi>> {
-    pool ??= import("./threads/pool.ts").then(({ createPool }) =>
-      createPool<WorkerApi>({ url: workerUrl, host, size: POOL_SIZE, idleMs: 60_000 }),
-    );
-    return pool;
-  }
-
+export function createScanner({ files, root }: SearchOptions, { run }: Pool<WorkerApi>): Omit<Search, "close"> {
   async function findInline({ matcher, corpus, maxFileBytes }: Query): Promise<Result<Found> | undefined> {
     if (corpus.files.length > INLINE.files || corpus.files.map(mimetypeOf).some(isProjected)) return undefined;
     const shelf = root === undefined ? portShelf(files) : diskShelf(root);
@@ -62,8 +46,7 @@ export function createScanner({ files, root, workerUrl }: SearchOptions): Search
 
   async function findInWorkers({ matcher, corpus, timeoutMs, maxFileBytes, signal }: Query): Promise<Result<Found>> {
     const request = { matcher, root, timeoutMs: limitOf(timeoutMs), maxFileBytes: limitOf(maxFileBytes) };
-    const lanes = Math.min(LANES, Math.ceil((corpus.files.length + 1) / FILES_PER_LANE));
-    const { run } = await workers();
+    const lanes = lanesFor(corpus.files.length);
     if (signal.aborted) return cancelled();
     // One lane's failure is the answer, so it stops the others.
     const stop = new AbortController();
@@ -87,9 +70,8 @@ export function createScanner({ files, root, workerUrl }: SearchOptions): Search
     async locate(matcher, { key, mimetype, text }, { timeoutMs, signal }) {
       const source = { key, mimetype, text };
       const quick = text.length <= INLINE.length ? await inline(matcher, (terms) => locate(terms, source)) : undefined;
-      return quick ?? (await workers()).run((worker) => worker.locate(matcher, source, limitOf(timeoutMs)), signal);
+      return quick ?? run((worker) => worker.locate(matcher, source, limitOf(timeoutMs)), signal);
     },
     find: async (query) => (await findInline(query)) ?? findInWorkers(query),
-    close: async () => (await workers()).close(),
   };
 }

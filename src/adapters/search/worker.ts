@@ -1,13 +1,15 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { expose, wrap } from "comlink";
-import type { Result } from "../../core/contracts/result.ts";
+import { ok, type Result } from "../../core/contracts/result.ts";
 import type { Corpus, Found, Match, Source } from "../../core/ports/search.ts";
 import type { Matcher } from "../../parser/index.ts";
+import { type IndexHost, type IndexRequest, type PathList, unpack } from "./indexed/request.ts";
+import type { IndexService } from "./indexed/service.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
 import { type Superset, supersetOf } from "./patterns/superset.ts";
 import { candidatesOf } from "./scan/candidates.ts";
 import { scan } from "./scan/scan.ts";
-import { diskShelf, portShelf, type Reader } from "./scan/shelf.ts";
+import { diskShelf, portShelf } from "./scan/shelf.ts";
 import { locate } from "./scan/tally.ts";
 import { endpoint, type Port } from "./threads/channel.ts";
 import { watchOver } from "./threads/start.ts";
@@ -23,10 +25,15 @@ export interface ScanRequest extends Corpus {
 export interface WorkerApi {
   locate(matcher: Matcher, source: Source, timeoutMs: number): Promise<Result<Match[]>>;
   scan(request: ScanRequest): Promise<Result<Found>>;
+  /** NaN for a path that has none. */
+  stamps(root: string, paths: PathList): Promise<Result<Float64Array>>;
+  findIndexed(request: IndexRequest): Promise<Result<Found>>;
+  closeIndex(): Promise<void>;
 }
 
 function serve(port: Port): void {
-  const host = wrap<Reader>(endpoint(port, "callbacks"));
+  const host = wrap<IndexHost>(endpoint(port, "callbacks"));
+  let index: IndexService | undefined;
 
   const announced: Timed = (ms, work) => {
     port.postMessage({ channel: "deadline", data: ms });
@@ -50,6 +57,15 @@ function serve(port: Port): void {
           : candidatesOf(shelf, { root, filter, lineByLine }, files, maxFileBytes);
       return scan({ ...request, shelf, candidates, lineByLine, timed: limited });
     },
+    async stamps(root, paths) {
+      const entries = await diskShelf(root).entries(unpack(paths));
+      return ok(new Float64Array(entries.map((entry) => entry?.stamp ?? Number.NaN)));
+    },
+    async findIndexed(request) {
+      index ??= (await import("./indexed/service.ts")).createIndexService(host);
+      return index.find(request);
+    },
+    closeIndex: async () => index?.close(),
   };
   expose(api, endpoint(port, "calls"));
 }

@@ -20,7 +20,7 @@ interface Library {
   };
 }
 
-// Importing it would bring the browser's global types into the whole project.
+// Its own types describe a browser's nodes, and leave out its sets.
 const xpath: Library = createRequire(import.meta.url)("xpath");
 
 // The library looks through a whole set before adding to it, which is quadratic. This is the same method on a Set.
@@ -87,7 +87,7 @@ export const selectByXPath: Select<Dom> = (dom, expression, { text }) => {
       node: dom.document,
       isHtml: dom.isHtml,
       allowAnyNamespaceForNoPrefix: true,
-      namespaces: (prefix) => namespaces.get(prefix) ?? `undeclared:${prefix}`,
+      namespaces: (prefix: string) => namespaces.get(prefix) ?? `undeclared:${prefix}`,
     });
     if (result.nodes) return ok(result.nodes.map((node) => matchOf(dom, steps, node)));
     return ok(result.booleanValue() ? [{ start: 0, end: text.length, locator: "/", value: result.stringValue() }] : []);

@@ -2,7 +2,7 @@ import { mimetypeOf } from "../../../core/text/mimetypes.ts";
 import { isProjected } from "../../formats/index.ts";
 import { type Candidate, type Sieve, sift } from "./ripgrep.ts";
 import type { Entry, Shelf } from "./shelf.ts";
-import { isLong, isText } from "./texts.ts";
+import { isBinaryFile, isLong } from "./texts.ts";
 
 /** Below this, starting ripgrep costs more than it saves. */
 const WORTH_SIFTING_BYTES = 1 << 20;
@@ -17,7 +17,7 @@ const siftable = new Map<string, number>();
 async function isSiftable(shelf: Shelf, entry: Entry, maxFileBytes: number): Promise<boolean> {
   const { path, realPath, size } = entry;
   if (realPath !== undefined || size > maxFileBytes || path === "-" || isProjected(mimetypeOf(path))) return false;
-  return !isLong(entry) || isText(shelf, entry).catch(() => false);
+  return !isLong(entry) || !(await isBinaryFile(shelf, entry).catch(() => true));
 }
 
 /** The files among `paths` that the matcher has to see. */

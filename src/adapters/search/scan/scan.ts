@@ -5,7 +5,7 @@ import { mimetypeOf } from "../../../core/text/mimetypes.ts";
 import type { Candidate } from "./ripgrep.ts";
 import type { Entry, Shelf } from "./shelf.ts";
 import { createTally, type Tally, type Terms } from "./tally.ts";
-import { isLong, isText, textOf, windowsOf, withoutBom } from "./texts.ts";
+import { bytesOf, isBinaryFile, isLong, textIn, windowsOf, withoutBom } from "./texts.ts";
 
 export interface Scan extends Terms {
   shelf: Shelf;
@@ -18,12 +18,12 @@ export interface Scan extends Terms {
 
 async function* piecesOf({ shelf, lineByLine }: Scan, entry: Entry, lines?: Uint8Array): AsyncGenerator<string> {
   if (lines) {
-    if (await isText(shelf, entry)) yield withoutBom(decode(lines));
+    if (!(await isBinaryFile(shelf, entry))) yield withoutBom(decode(lines));
   } else if (lineByLine && isLong(entry)) {
     yield* windowsOf(shelf, entry);
   } else {
-    const text = await textOf(shelf, entry);
-    if (text !== undefined) yield text;
+    const bytes = await bytesOf(shelf, entry);
+    if (bytes) yield textIn(mimetypeOf(entry.path), bytes);
   }
 }
 

@@ -9,24 +9,28 @@ const LINE_FEED = 10;
 
 export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
 
-export const isText = async (shelf: Shelf, entry: Entry): Promise<boolean> =>
-  !isBinary(await shelf.bytes(entry, 0, SNIFF_BYTES));
+/** Whether it has no text, not even through a projection. */
+export const isBinaryFile = async (shelf: Shelf, entry: Entry): Promise<boolean> =>
+  !isProjected(mimetypeOf(entry.path)) && isBinary(await shelf.bytes(entry, 0, SNIFF_BYTES));
 
-/** The text that READ shows, or undefined for a binary file. Throws if the file cannot be read. */
-export async function textOf(shelf: Shelf, entry: Entry): Promise<string | undefined> {
-  const mimetype = mimetypeOf(entry.path);
-  if (!isProjected(mimetype) && entry.size > 8 * SNIFF_BYTES && !(await isText(shelf, entry))) return undefined;
+/** All of a file, or undefined if it has no text. Throws if it cannot be read. */
+export async function bytesOf(shelf: Shelf, entry: Entry): Promise<Uint8Array | undefined> {
+  if (entry.size > 8 * SNIFF_BYTES && (await isBinaryFile(shelf, entry))) return undefined;
   const bytes = await shelf.bytes(entry, 0, entry.size);
+  return isBinary(bytes) && !isProjected(mimetypeOf(entry.path)) ? undefined : bytes;
+}
+
+/** The text that READ shows. Throws if a projection fails. */
+export async function textIn(mimetype: string, bytes: Uint8Array): Promise<string> {
   const projection = await formats.project(mimetype, bytes);
-  if (projection) return unwrap(projection);
-  return isBinary(bytes) ? undefined : withoutBom(decode(bytes));
+  return projection ? unwrap(projection) : withoutBom(decode(bytes));
 }
 
 export const isLong = ({ path, size }: Entry): boolean => size > WINDOW_BYTES && !isProjected(mimetypeOf(path));
 
 /** The same text in runs of whole lines, so that a long file is never all in memory. */
 export async function* windowsOf(shelf: Shelf, entry: Entry): AsyncGenerator<string> {
-  if (!(await isText(shelf, entry))) return;
+  if (await isBinaryFile(shelf, entry)) return;
   for (let from = 0, length = WINDOW_BYTES; from < entry.size; ) {
     const bytes = await shelf.bytes(entry, from, length);
     const end = bytes.length < length ? bytes.length : bytes.lastIndexOf(LINE_FEED) + 1;

@@ -1,0 +1,47 @@
+import type { Schema } from "../../storage/connection.ts";
+
+/** A chunk's id is its content's id shifted by this many bits, plus its number. */
+export const CHUNK_BITS = 16;
+
+const ITS_CHUNKS = `rowid >= old.id << ${CHUNK_BITS} AND rowid < (old.id + 1) << ${CHUNK_BITS}`;
+
+/** Raise `version` with any change to these tables, to chunks, to words or to the symbol queries. */
+export const SCHEMA: Schema = {
+  applicationId: 0x464c4958,
+  version: 1,
+  pageSize: 4096,
+  tables: [
+    // One text as one facet has indexed it. An id is never used twice. It goes when no file has it and `kept` is past.
+    `CREATE TABLE IF NOT EXISTS contents (
+      id INTEGER PRIMARY KEY AUTOINCREMENT, facet TEXT NOT NULL, hash TEXT NOT NULL, kept INTEGER NOT NULL DEFAULT 0,
+      UNIQUE (facet, hash))`,
+    `CREATE TABLE IF NOT EXISTS files (
+      facet TEXT, path TEXT, stamp TEXT, size INTEGER, content INTEGER, PRIMARY KEY (facet, path)) WITHOUT ROWID`,
+    // How many contents have ever gone, so that a process knows when another has taken some away.
+    "CREATE TABLE IF NOT EXISTS removals (id INTEGER PRIMARY KEY, count INTEGER)",
+    "INSERT OR IGNORE INTO removals VALUES (0, 0)",
+
+    "CREATE TABLE IF NOT EXISTS chunks (id INTEGER PRIMARY KEY, start INTEGER, end INTEGER)",
+    `CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
+      text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')`,
+    "CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, embedding BLOB)",
+
+    `CREATE TABLE IF NOT EXISTS definitions (
+      content INTEGER, name TEXT, spans TEXT, needs TEXT, PRIMARY KEY (content, name))`,
+    "CREATE INDEX IF NOT EXISTS definitions_by_name ON definitions (name)",
+    "CREATE TABLE IF NOT EXISTS uses (content INTEGER, name TEXT, spans TEXT, PRIMARY KEY (content, name)) WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS uses_by_name ON uses (name)",
+
+    `CREATE TRIGGER IF NOT EXISTS removal AFTER DELETE ON contents BEGIN
+      DELETE FROM words WHERE ${ITS_CHUNKS};
+      DELETE FROM chunks WHERE ${ITS_CHUNKS};
+      DELETE FROM vectors WHERE ${ITS_CHUNKS};
+      DELETE FROM definitions WHERE content = old.id;
+      DELETE FROM uses WHERE content = old.id;
+      UPDATE removals SET count = count + 1;
+    END`,
+  ],
+};
+
+/** The id of the content that is being added. */
+export const NEW_CONTENT = "(SELECT max(id) FROM contents)";

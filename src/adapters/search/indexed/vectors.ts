@@ -1,0 +1,42 @@
+import type { Connection } from "../../storage/connection.ts";
+import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Ranked } from "./chunks.ts";
+import { sql } from "./database.ts";
+import type { Facet } from "./facet.ts";
+import { CHUNK_BITS } from "./schema.ts";
+
+export type Embed = (texts: string[]) => Promise<number[][]>;
+
+const blobOf = (vector: number[] | undefined): Uint8Array => new Uint8Array(Float32Array.from(vector ?? []).buffer);
+
+/** `model` must differ between embedders whose vectors cannot be compared. */
+export function vectorsFacet(model: string, maxBytes: number, embed: Embed): Facet {
+  return {
+    name: `vectors ${model}`,
+    maxBytes: Math.min(maxBytes, MAX_CHUNKED_BYTES),
+    // Small, because what was paid for is only kept once its batch is.
+    batchBytes: 1 << 16,
+    async derive(sources) {
+      const chunked = sources.map(({ text }) => ({ text, chunks: chunksOf(text) }));
+      const vectors = await embed(
+        chunked.flatMap(({ text, chunks }) => chunks.map(({ start, end }) => text.slice(start, end))),
+      );
+      let next = 0;
+      return chunked.map(({ chunks }) => [
+        addChunks(chunks),
+        ...chunks.map((_, at) =>
+          sql(`INSERT INTO vectors VALUES (${FIRST_CHUNK} + ${at}, ?)`, blobOf(vectors[next++])),
+        ),
+      ]);
+    },
+  };
+}
+
+/** Ranks `contents` by cosine distance, every chunk of them, so that the order is exact. */
+export const rankByVector = (database: Connection, vector: number[], contents: Iterable<number>): Promise<Ranked[]> =>
+  bestChunks(
+    database,
+    `SELECT vectors.id, vector_distance_cos(embedding, ?) AS cost FROM json_each(?) CROSS JOIN vectors
+     WHERE vectors.id >= value << ${CHUNK_BITS} AND vectors.id < (value + 1) << ${CHUNK_BITS}`,
+    blobOf(vector),
+    JSON.stringify([...contents]),
+  );
