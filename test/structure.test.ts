@@ -1,0 +1,26 @@
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { user } from "./support/cli.ts";
+import { scratch } from "./support/scratch.ts";
+
+const CHECK = fileURLToPath(new URL("../scripts/check-imports.mjs", import.meta.url));
+
+test("the import check finds each kind of fault", async () => {
+  const root = scratch({
+    "src/parser/a.ts": 'import "../core/x/a.ts";',
+    "src/core/x/a.ts": 'import "node:fs"; import "../y/a.ts"; export const now = Date.now() + Math.random();',
+    "src/core/y/a.ts": 'import "../x/a.ts"; export const later = () => import("../../adapters/z/a.ts");',
+    "src/adapters/z/a.ts": 'import "node:fs"; export const now = Date.now();',
+    "runtimes/a.ts": "",
+  });
+  const { code, stdout } = await user(root).fenceline([root], { command: ["node", CHECK] });
+  expect(code).toBe(1);
+  expect(stdout.trim().split("\n").sort()).toEqual([
+    "import cycle: src/core/x -> src/core/y -> src/core/x",
+    "src/core/x/a.ts must be pure, but imports node:fs",
+    "src/core/x/a.ts must be pure, but uses Date",
+    "src/core/x/a.ts must be pure, but uses Math.random",
+    "src/core/y/a.ts imports src/adapters/z/a.ts, against the direction of the layers",
+    "src/parser/a.ts imports src/core/x/a.ts, against the direction of the layers",
+  ]);
+});
