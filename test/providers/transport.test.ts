@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build } from "tsup";
 import { expect, test, vi } from "vitest";
+import type { Chunks } from "../../src/adapters/net/fetch.ts";
 import { nodeFetch } from "../../src/adapters/net/node-fetch.ts";
 import { models } from "../../src/adapters/providers/index.ts";
 import { unwrap } from "../../src/core/contracts/result.ts";
@@ -33,6 +34,18 @@ test.each([10, 2_000_000])("a kept socket that the server has just closed costs 
     expect((await ask(provider, { packet })).outcome.kind).toBe("reply");
   }
   expect(requests).toHaveLength(6);
+});
+
+test.each(["m", "anthropic/m"])("%s is handed the very same bytes for a part that it has sent before", async (spec) => {
+  const spy = Object.assign(vi.fn(nodeFetch), { takesChunks: true } as const);
+  const { provider } = await serve(spec, undefined, { fetch: spy });
+  const [system, old, added] = ["Rules.", "An old row.", "A new row."].map(part);
+  await ask(provider, { packet: { system, log: [old], tail: "Tail." } });
+  await ask(provider, { packet: { system, log: [old, added], tail: "Tail." } });
+
+  const [first, second] = spy.mock.calls.map(([, { body }]) => (body as Chunks).list);
+  const reused = second.filter((chunk) => first.includes(chunk));
+  expect(reused.map((chunk) => Buffer.from(chunk).toString())).toEqual(["Rules.", "An old row."]);
 });
 
 test("a new connection that is reset is not tried again", async () => {

@@ -17,14 +17,14 @@ export function httpClient(fetch: Fetch): Send {
   const load = async (): Promise<$Fetch> =>
     // ofetch asks for the whole of `fetch`, but for a stream it reads only what `FetchResponse` has.
     (await import("ofetch")).createFetch({ fetch: fetch as typeof globalThis.fetch });
-  const pack = (body: Bytes[]): Chunks | Blob => ("takesChunks" in fetch ? new Chunks(body) : new Blob(body));
+  const pack = (body: Chunks): Chunks | Bytes => ("takesChunks" in fetch ? body : body.join());
 
   return async ({ url, headers, body, signal }) => {
     loading ??= load();
     return (await loading).raw(url, {
       method: body ? "POST" : "GET",
       headers,
-      body: body && pack(body),
+      body: body && pack(new Chunks(body)),
       signal,
       // Following a redirect would hand the headers, and the key among them, to whoever it names.
       redirect: "manual",

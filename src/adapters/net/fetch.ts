@@ -9,6 +9,17 @@ export class Chunks {
     this.list = list;
     this.byteLength = list.reduce((sum, chunk) => sum + chunk.byteLength, 0);
   }
+
+  /** For a `fetch` that needs one buffer. This is faster than a `Blob` of the chunks. */
+  join(): Bytes {
+    const joined = new Uint8Array(this.byteLength);
+    let offset = 0;
+    for (const chunk of this.list) {
+      joined.set(chunk, offset);
+      offset += chunk.byteLength;
+    }
+    return joined;
+  }
 }
 
 export interface FetchInit<Body> {
@@ -27,9 +38,9 @@ export interface FetchResponse {
 }
 
 export interface ChunkedFetch {
-  (url: string, init: FetchInit<Chunks | Blob>): Promise<FetchResponse>;
+  (url: string, init: FetchInit<Chunks | Bytes>): Promise<FetchResponse>;
   readonly takesChunks: true;
 }
 
 /** The little of `fetch` that we use. Any platform's own fits. */
-export type Fetch = ChunkedFetch | ((url: string, init: FetchInit<Blob>) => Promise<FetchResponse>);
+export type Fetch = ChunkedFetch | ((url: string, init: FetchInit<Bytes>) => Promise<FetchResponse>);

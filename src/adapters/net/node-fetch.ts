@@ -1,6 +1,6 @@
 import type { Agent, IncomingMessage, request } from "node:http";
 import { codeOf } from "../system/errors.ts";
-import { type ChunkedFetch, Chunks, type FetchInit, type FetchResponse } from "./fetch.ts";
+import { type Bytes, type ChunkedFetch, Chunks, type FetchInit, type FetchResponse } from "./fetch.ts";
 
 interface Transport {
   request: typeof request;
@@ -44,12 +44,12 @@ function send(url: URL, init: FetchInit<Chunks>, { request, agent }: Transport, 
       answered = true;
       resolve(toResponse(message));
     });
+    const isKept = outgoing.reusedSocket;
+    // With this flag set, Deno sends a request again by itself, however long the server had it.
+    outgoing.reusedSocket = false;
     outgoing.on("error", (error) => {
       const wasStale =
-        outgoing.reusedSocket &&
-        !answered &&
-        CLOSED_CODES.has(codeOf(error)) &&
-        performance.now() - startedAt < STALE_WITHIN_MS;
+        isKept && !answered && CLOSED_CODES.has(codeOf(error)) && performance.now() - startedAt < STALE_WITHIN_MS;
       // On a new connection, because whatever closed this socket has probably closed the other kept ones too.
       if (wasStale) resolve(send(url, init, { request, agent }, true));
       else reject(error);
@@ -59,9 +59,9 @@ function send(url: URL, init: FetchInit<Chunks>, { request, agent }: Transport, 
   });
 }
 
-async function fetchOverNode(address: string, init: FetchInit<Chunks | Blob>): Promise<FetchResponse> {
+async function fetchOverNode(address: string, init: FetchInit<Chunks | Bytes>): Promise<FetchResponse> {
   const url = new URL(address);
-  const body = init.body instanceof Blob ? new Chunks([new Uint8Array(await init.body.arrayBuffer())]) : init.body;
+  const body = init.body instanceof Uint8Array ? new Chunks([init.body]) : init.body;
   return send(url, { ...init, body }, await transportFor(url));
 }
 

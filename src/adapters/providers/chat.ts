@@ -24,7 +24,8 @@ const affinityKey = (cacheKey: string): string => cacheKey.replace(/[^!-~]/g, "_
 function effortFields({ dialect, model }: Route, effort: Effort): Partial<ChatRequest> {
   if (effort === "adaptive") return {};
   if (effort !== "off") return { reasoning_effort: effort };
-  return dialect.effortOff ?? { reasoning_effort: alwaysReasons(model) ? "low" : "none" };
+  if (dialect.effortOff) return dialect.effortOff;
+  return { reasoning_effort: alwaysReasons(model) ? "low" : "none" };
 }
 
 const breakpointPart = ({ part, marked }: Block, quote: Quote): TextPart => ({
