@@ -92,7 +92,7 @@ test("long files and a 5 MB line are counted exactly", async () => {
   const half = "x".repeat(2_500_000);
   const tree = { "line.txt": `${half}needle${half}`, "dense.log": `é needle ${"-".repeat(90)}\r\n`.repeat(90_000) };
   const { counts } = open(onDisk(tree));
-  for (const pattern of ["needle", "*needle*", /(?=needle)/]) {
+  for (const pattern of ["needle", "*needle*", /(?=needle)/, /.*needle.*/]) {
     expect(await counts(pattern, Object.keys(tree))).toEqual({ "line.txt": 1, "dense.log": 90_000 });
   }
 });

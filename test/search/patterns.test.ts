@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isBinary, mimetypeOf } from "../../src/core/text/mimetypes.ts";
 import { open } from "./support.ts";
@@ -28,6 +29,20 @@ test.each([
   ["flags apply, and sticky is dropped", /É/giy, "café É", ["é", "É"]],
 ])("%s", async (_name, pattern, text, expected) => {
   expect(await open().matched(pattern, text)).toEqual(expected);
+});
+
+test("a pattern that starts with a repeat matches what the runtime's own search does", async () => {
+  const { matched } = open();
+  const start = fc.constantFrom("a+", "a*", ".*", ".+?", "[ab]{2,}", "(a+)", "(?:a+b)+", "(a+|b)", "(?:(\\w*)c)");
+  const rest = fc.constantFrom("", "b", "c", "ab?", "(?<!aa)", "(?=a)", "\\b", "b\\1", "|c+a", "$");
+  const text = fc.string({ unit: fc.constantFrom("a", "a", "b", "c", " "), minLength: 1 });
+  await fc.assert(
+    fc.asyncProperty(start, rest, text, async (head, tail, subject) => {
+      const regex = new RegExp(head + tail, "g");
+      expect(await matched(regex, subject)).toEqual([...subject.matchAll(regex)].map(([found]) => found));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
 });
 
 test("a long text is matched in a worker with the same offsets", async () => {

@@ -4,6 +4,7 @@ import { mimetypeOf } from "../../core/text/mimetypes.ts";
 import type { Matcher } from "../../parser/index.ts";
 import { isProjected } from "../formats/index.ts";
 import { limitOf, type SearchOptions } from "./options.ts";
+import { worstCase } from "./patterns/backtracking.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
 import { cancelled } from "./problems.ts";
 import { scan } from "./scan/scan.ts";
@@ -18,17 +19,16 @@ import { lanesFor } from "./workers.ts";
 const INLINE = { files: 64, length: 1 << 18, ms: 25, paths: 2e7 };
 
 /** Bun cannot interrupt a regular expression, so there one runs on this thread only if it cannot take long. */
-async function admission(matcher: Matcher): Promise<Terms["admits"]> {
+function admission(matcher: Matcher): Terms["admits"] {
   if (!process.versions.bun) return undefined;
   if (!isTextual(matcher)) return () => !/\b(match|search)\s*\(/.test(matcher.raw);
-  const { worstCase } = await import("./patterns/backtracking.ts");
   const regex = regexOf(matcher);
   return (text) => !regex.ok || worstCase(regex.value, text) <= INLINE.paths;
 }
 
 /** Undefined if the work needs a worker after all. */
 async function inline<T>(matcher: Matcher, work: (terms: Terms) => Promise<Result<T>>): Promise<Result<T> | undefined> {
-  const result = await work({ matcher, timeoutMs: INLINE.ms, timed, admits: await admission(matcher) });
+  const result = await work({ matcher, timeoutMs: INLINE.ms, timed, admits: admission(matcher) });
   return !result.ok && isKind(result.problem, "match-timeout") ? undefined : result;
 }
 

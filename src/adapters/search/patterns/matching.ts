@@ -2,7 +2,7 @@ import { fail, ok, type Result } from "../../../core/contracts/result.ts";
 import type { Match, Source } from "../../../core/ports/search.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import { timedOut } from "../problems.ts";
-import { eachMatch, isTextual, regexOf } from "./regex.ts";
+import { eachMatch, isTextual, regexOf, type Seeker, seekerOf } from "./regex.ts";
 
 /** The most matches that are listed for one text. Counting has no limit. */
 const MAX_MATCHES = 1_000_000;
@@ -10,11 +10,11 @@ const MAX_MATCHES = 1_000_000;
 /** Counts the matches in a text, and adds them to `list` if there is one. It is synchronous, so that it can be timed. */
 export type Matching = (source: Source, list?: Match[]) => Result<number>;
 
-function textMatching(regex: RegExp): Matching {
+function textMatching(seeker: Seeker): Matching {
   return ({ key, text }, list) => {
     let count = 0;
     try {
-      eachMatch(regex, text, (start, end) => {
+      eachMatch(seeker, text, (start, end) => {
         count++;
         return !list || list.push({ start, end }) <= MAX_MATCHES;
       });
@@ -34,7 +34,7 @@ function textMatching(regex: RegExp): Matching {
 export async function matchingFor(matcher: Matcher, mimetype: string): Promise<Result<Matching>> {
   if (isTextual(matcher)) {
     const regex = regexOf(matcher);
-    return regex.ok ? ok(textMatching(regex.value)) : regex;
+    return regex.ok ? ok(textMatching(seekerOf(regex.value))) : regex;
   }
   const selection = await (await import("./structure.ts")).selectionFor(matcher, mimetype);
   if (!selection.ok) return selection;

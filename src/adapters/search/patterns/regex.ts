@@ -1,7 +1,9 @@
+import type { AST } from "@eslint-community/regexpp";
 import { messageOf, ok, type Result } from "../../../core/contracts/result.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import { badPattern } from "../problems.ts";
 import { globSource } from "./glob.ts";
+import { isSingle, syntaxOf } from "./syntax.ts";
 
 export const isTextual = ({ dialect }: Matcher): boolean => dialect === "glob" || dialect === "regex";
 
@@ -12,6 +14,42 @@ export function regexOf(matcher: Matcher): Result<RegExp> {
   } catch (error) {
     return badPattern(messageOf(error));
   }
+}
+
+/** The first match at or after an offset. */
+export interface Seeker {
+  source: string;
+  next(text: string, from: number): RegExpExecArray | null;
+}
+
+/** The endless repeat of one character that every match of a sequence starts with, if there is one. */
+function leadingRun([first]: AST.Element[]): AST.Node | undefined {
+  if (first?.type === "Quantifier")
+    return first.max === Infinity && isSingle(first.element) ? first.element : undefined;
+  const isGroup = first?.type === "Group" || first?.type === "CapturingGroup";
+  const [only, other] = isGroup ? first.alternatives : [];
+  return only && !other ? leadingRun(only.elements) : undefined;
+}
+
+function execFrom(regex: RegExp, text: string, from: number): RegExpExecArray | null {
+  regex.lastIndex = from;
+  return regex.exec(text);
+}
+
+/**
+ * A pattern such as `.*Error` is tried again at each character of a run, which is quadratic on a long line. Whatever
+ * matches from inside a run also matches from one character earlier, so only where the search begins and where a run
+ * begins are tried. A back-reference could tell the difference.
+ */
+export function seekerOf(regex: RegExp): Seeker {
+  const { source, flags } = regex;
+  const alternatives = /\\[1-9k]/.test(source) ? [] : (syntaxOf(regex)?.alternatives ?? []);
+  const runs = alternatives.map(({ elements }) => leadingRun(elements));
+  if (!runs.some(Boolean)) return { source, next: (text, from) => execFrom(regex, text, from) };
+  const here = new RegExp(source, `${flags}y`);
+  const guarded = alternatives.map(({ raw }, at) => (runs[at] ? `(?<!${runs[at].raw})${raw}` : raw));
+  const later = new RegExp(guarded.join("|"), flags);
+  return { source, next: (text, from) => execFrom(here, text, from) ?? execFrom(later, text, from) };
 }
 
 /** Maps offsets, asked for in rising order, from a text without the CR of each CRLF back to `text`. */
@@ -29,16 +67,16 @@ const isOffLine = (text: string, at: number): boolean =>
   at === text.length ? at === 0 || "\r\n".includes(text.charAt(at - 1)) : text[at] === "\n" && text[at - 1] === "\r";
 
 /** Reports each match until `found` returns false. CRLF and CR read as LF, unless the pattern itself names `\r`. */
-export function eachMatch(regex: RegExp, text: string, found: (start: number, end: number) => boolean): void {
-  const seen = text.includes("\r") && !regex.source.includes("\\r") ? text.replace(/\r\n?/g, "\n") : text;
+export function eachMatch(
+  { source, next }: Seeker,
+  text: string,
+  found: (start: number, end: number) => boolean,
+): void {
+  const seen = text.includes("\r") && !source.includes("\\r") ? text.replace(/\r\n?/g, "\n") : text;
   const stored = seen.length === text.length ? (offset: number) => offset : restoring(text);
-  regex.lastIndex = 0;
-  for (let match = regex.exec(seen); match; match = regex.exec(seen)) {
-    const end = regex.lastIndex;
-    if (end === match.index) {
-      regex.lastIndex += (seen.codePointAt(end) ?? 0) > 0xffff ? 2 : 1;
-      if (isOffLine(seen, end)) continue;
-    }
-    if (!found(stored(match.index), stored(end))) return;
+  for (let match = next(seen, 0); match; ) {
+    const [start, end] = [match.index, match.index + match[0].length];
+    if ((end > start || !isOffLine(seen, end)) && !found(stored(start), stored(end))) return;
+    match = next(seen, end > start ? end : end + ((seen.codePointAt(end) ?? 0) > 0xffff ? 2 : 1));
   }
 }
