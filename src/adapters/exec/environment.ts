@@ -1,5 +1,5 @@
-import type { Command } from "../../core/ports/shell.ts";
-import type { Environment } from "../system/programs.ts";
+import type { ExecutorOptions } from "./options.ts";
+import type { Variables } from "./processes/command-line.ts";
 
 /** Nobody is there to close an editor, scroll a pager or type a password. */
 const UNATTENDED = {
@@ -19,9 +19,14 @@ const allows = (pattern: string, name: string): boolean =>
   pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
 
 /** The variables that a command sees: the host's that are allowed and not secret, then ours, then its own. */
-export function environmentFor(command: Command, host: Environment, secrets: readonly string[]): Environment {
-  const passed = Object.keys(host)
-    .filter((name) => command.envAllow.some((pattern) => allows(pattern, name)) && !secrets.includes(name))
-    .map((name) => [name, host[name]]);
-  return { ...Object.fromEntries(passed), ...UNATTENDED, ...command.env };
+export function commandEnvironment(
+  { env, envAllow, secrets }: Pick<ExecutorOptions, "env" | "envAllow" | "secrets">,
+  own: Variables = {},
+): Variables {
+  const withheld = new Set(secrets);
+  const passed = Object.keys(env)
+    .filter((name) => envAllow.some((pattern) => allows(pattern, name)) && !withheld.has(name))
+    .map((name) => [name, env[name]])
+    .filter(([, value]) => value !== undefined);
+  return { ...Object.fromEntries(passed), ...UNATTENDED, ...own };
 }

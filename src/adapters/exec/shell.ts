@@ -1,15 +1,16 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { realpathSync, statSync } from "node:fs";
+import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { join, posix } from "node:path";
 import { done, type Failure, fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Command, Process, Shell } from "../../core/ports/shell.ts";
 import { attempt, codeOf, reasonOf } from "../system/errors.ts";
 import { type Environment, findProgram } from "../system/programs.ts";
-import { environmentFor } from "./environment.ts";
-import { relayOutput } from "./output.ts";
-import { adoptGroup } from "./process-group.ts";
+import { commandEnvironment } from "./environment.ts";
+import { adoptGroup } from "./processes/group.ts";
+import { relayOutput } from "./processes/output.ts";
 
 export interface ShellOptions {
   /** An absolute path. */
@@ -61,7 +62,7 @@ function invocation(root: string, { program, cwd }: Command): { args: string[]; 
 
 function supervise(child: ChildProcess, pid: number, command: Command, input: string): Process {
   const group = adoptGroup(pid);
-  const drain = relayOutput(child, command.onOutput);
+  const drain = relayOutput({ stdout: child.stdout as Socket, stderr: child.stderr as Socket }, command.onOutput);
   // A command need not read its input.
   child.stdin?.on("error", () => {}).end(input);
 
@@ -101,7 +102,7 @@ export function systemShell({ root, env, secrets }: ShellOptions): Shell {
         const child = spawn(bash ?? "/bin/sh", [...options, ...args], {
           argv0: bash ? "bash" : "sh",
           cwd: join(root, command.cwd),
-          env: environmentFor(command, env, secretNames),
+          env: commandEnvironment({ env, envAllow: command.envAllow, secrets: secretNames }, command.env),
           // A session of its own: one group to signal, and no terminal to prompt on.
           detached: true,
           stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],

@@ -1,7 +1,7 @@
-import type { ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { StringDecoder } from "node:string_decoder";
-import type { Command } from "../../core/ports/shell.ts";
+
+export type Channel = "stdout" | "stderr";
 
 const QUIET_MS = 25;
 const MOST_WAITS = 8;
@@ -10,12 +10,15 @@ const MOST_WAITS = 8;
  * Relays a child's output. Returns a function to call at its exit, which resolves once all that it wrote has been
  * relayed. After that, what its background children write is read and dropped, so that they neither block nor die.
  */
-export function relayOutput(child: ChildProcess, onOutput: Command["onOutput"]): () => Promise<void> {
+export function relayOutput(
+  pipes: Record<Channel, Socket>,
+  onOutput: (channel: Channel, text: string) => void,
+): () => Promise<void> {
   let heard = false;
   let finished = false;
 
   const channels = (["stdout", "stderr"] as const).map((name) => {
-    const pipe = child[name] as Socket;
+    const pipe = pipes[name];
     const decoder = new StringDecoder();
     const relay = (text: string): void => (text ? onOutput(name, text) : undefined);
     pipe.on("data", (chunk: Buffer) => {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { attempt } from "../system/errors.ts";
+import { attempt } from "../../system/errors.ts";
 
 /** A process started with `detached`, and all that it starts. */
 export interface ProcessGroup {
@@ -16,17 +16,30 @@ const WATCH_MS = 1000;
 /** Even a killed process can linger, in a system call that cannot be interrupted. */
 const LONGEST_DEATH_MS = 1000;
 
+interface Status {
+  pid: number;
+  group: number;
+  session: number;
+  dead: boolean;
+  /** In clock ticks since the machine started. */
+  startedAt: string;
+}
+
+/** Undefined if there is no such process, or no `/proc`. */
+export function statusOf(pid: number): Status | undefined {
+  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  if (!stat) return undefined;
+  const [state, , group, session, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
+  return { pid, group: Number(group), session: Number(session), dead: state === "Z", startedAt: rest[15] ?? "" };
+}
+
 /**
  * The processes in the leader's session, where there is a `/proc` to show them. Later processes have higher ids, so
  * few entries are read; should the ids wrap round, a signal to the leader's own group still reaches its members.
  */
-function membersOf(leader: number): { group: number; dead: boolean }[] {
-  const ids = attempt(() => readdirSync("/proc"))?.filter((id) => Number(id) >= leader) ?? [];
-  return ids.flatMap((id) => {
-    const stat = attempt(() => readFileSync(`/proc/${id}/stat`, "latin1")) ?? "";
-    const [state, , group, session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
-    return Number(session) === leader ? [{ group: Number(group), dead: state === "Z" }] : [];
-  });
+export function membersOf(leader: number): Status[] {
+  const ids = attempt(() => readdirSync("/proc").map(Number))?.filter((id) => id >= leader) ?? [];
+  return ids.flatMap((id) => statusOf(id) ?? []).filter(({ session }) => session === leader);
 }
 
 /** Signals the session. Its dead stay listed until collected, which the first process of a container may never do. */

@@ -1,0 +1,81 @@
+// The sandbox that also confines writes and the network. Its library keeps one configuration for a whole process and
+// takes over that process's signals, so each command gets a copy of its own, through the library's command line.
+import { createRequire } from "node:module";
+import { delimiter } from "node:path";
+import { type Failure, fail, ok, type Result } from "../../../core/contracts/result.ts";
+import { attempt } from "../../system/errors.ts";
+import { findProgram, programFolders } from "../../system/programs.ts";
+import type { SandboxOptions } from "../options.ts";
+import { onThisRuntime, quoted, type Variables } from "../processes/command-line.ts";
+import { type Confine, entryTo, shellLine, trial } from "./confine.ts";
+import { placesToHide } from "./protected.ts";
+
+const LIBRARY = "@anthropic-ai/sandbox-runtime";
+const PROGRAMS = process.platform === "linux" ? { bwrap: "bubblewrap", socat: "socat" } : {};
+const LOOPBACK = ["localhost", "127.0.0.1"];
+
+/** Places that the library would leave writable for its own makers' tools. */
+const SHARED_FOLDERS = ["/tmp/claude", "/private/tmp/claude"];
+
+const isProxyVariable = (name: string): boolean => /^(https?|all|no)_proxy$/i.test(name);
+
+const only = (env: SandboxOptions["env"], keeps: (name: string) => boolean): Variables =>
+  Object.fromEntries(
+    Object.keys(env)
+      .filter(keeps)
+      .map((name) => [name, env[name] ?? ""]),
+  );
+
+const refusal = (cause: string, fix: string): Failure =>
+  fail(501, "no-sandbox", `The sandbox setting is "workspace", and ${cause}.`, {
+    recovery: `${fix}, or set sandbox to "auto".`,
+  });
+
+function confineWith(library: string, { root, env, sandboxHosts, protectedPaths }: SandboxOptions): Confine {
+  // The way out is a proxy. A command's own servers are reached directly, unless the list means the host's.
+  const direct = LOOPBACK.filter((name) => !sandboxHosts.some((host) => host.split(":")[0] === name)).join(",");
+
+  return (line, folder) => {
+    const [home, temporary] = [folder.folder("home"), folder.folder("tmp")];
+    const hidden = placesToHide(protectedPaths).map(({ path }) => path);
+    const settings = {
+      network: { allowedDomains: sandboxHosts, deniedDomains: [], allowLocalBinding: true },
+      filesystem: { allowWrite: [root, temporary], denyRead: hidden, denyWrite: [...hidden, ...SHARED_FOLDERS] },
+      // The library searches its working folder for start-up files to guard. That folder is empty, so it needs no ripgrep.
+      ripgrep: { command: findProgram("true", {}) },
+    };
+    const runner = onThisRuntime(library, "--settings", folder.file("settings.json", JSON.stringify(settings)));
+    const own = { ...runner.env, PATH: programFolders(env).join(delimiter), HOME: home, TMPDIR: folder.folder("") };
+    const variables = {
+      ...only(line.env, (name) => !isProxyVariable(name)),
+      TMPDIR: temporary,
+      NO_PROXY: direct,
+      no_proxy: direct,
+    };
+    const entry = entryTo({ ...line, env: variables }, folder, Object.keys(own));
+    return {
+      command: runner.command,
+      args: [...runner.args, "-c", `exec ${entry.map(quoted).join(" ")}`],
+      cwd: home,
+      env: { ...only(env, isProxyVariable), ...own },
+    };
+  };
+}
+
+export async function workspaceSandbox(options: SandboxOptions): Promise<Result<Confine>> {
+  const library = attempt(() => createRequire(import.meta.url).resolve(`${LIBRARY}/dist/cli.js`));
+  const missing = Object.entries(PROGRAMS).flatMap(([program, name]) =>
+    findProgram(program, options.env) ? [] : name,
+  );
+  if (!library) missing.push(`the npm package ${LIBRARY}`);
+  if (!library || missing.length > 0)
+    return refusal("part of the sandbox is missing", `Install ${missing.join(" and ")}`);
+
+  const confine = confineWith(library, options);
+  const tried = await trial((folder) => confine(shellLine(":"), folder));
+  if (tried.ok) return ok(confine);
+  return refusal(
+    `the sandbox does not start: ${tried.problem.detail.replace(/\.$/, "")}`,
+    "Check sandboxHosts and that bubblewrap may create user namespaces here",
+  );
+}
