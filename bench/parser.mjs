@@ -12,19 +12,20 @@ const tokenise = (text) => markdown.parse(text, {});
 
 const TURN = "```READ (src/cart.ts) <10,40>\n```\n\n```EDIT (src/cart.ts) <@k3Pq9>\nconst total = sum(items);\n```";
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+/** The lower quartile: other work on the machine only ever adds time. */
+const typical = (values) => values.toSorted((a, b) => a - b)[values.length >> 2];
 
-/** Median milliseconds for each job. They take turns, so that a busy machine slows all alike. */
+/** Milliseconds for each job. They take turns, so that a busy machine slows all alike. */
 function race(...jobs) {
   const times = jobs.map(() => []);
-  for (let round = 0, start = performance.now(); round < 10 || performance.now() - start < 1500; round++) {
+  for (let round = 0, start = performance.now(); round < 24 || performance.now() - start < 1500; round++) {
     for (const [index, job] of jobs.entries()) {
       const before = performance.now();
       job();
       times[index].push(performance.now() - before);
     }
   }
-  return times.map((all) => median(all.slice(all.length >> 1)));
+  return times.map((all) => typical(all.slice(all.length >> 1)));
 }
 
 function report(name, figures, ratio, bound) {
@@ -86,7 +87,7 @@ const cold = Array.from({ length: 9 }, () => {
 });
 const [thousand] = race(() => Array.from({ length: 1000 }, () => parse(TURN).statements.length));
 console.log(
-  `import ${median(cold.map(([load]) => load)).toFixed(1)} ms, first turn ${median(cold.map(([, first]) => first)).toFixed(1)} ms, warm turn ${thousand.toFixed(1)} µs`,
+  `import ${typical(cold.map(([load]) => load)).toFixed(1)} ms, first turn ${typical(cold.map(([, first]) => first)).toFixed(1)} ms, warm turn ${thousand.toFixed(1)} µs`,
 );
 
 const recorded = new URL("../../shared/data/recorded-emissions.jsonl", import.meta.url);
@@ -103,9 +104,11 @@ if (existsSync(recorded)) {
 for (const [name, tangle] of Object.entries(TANGLES)) {
   const [small, large] = [tangle(3_500), tangle(35_000)];
   compare(`3,500: ${name}`, [small], 10);
-  const [once, tenfold] = race(
-    () => parse(small),
+  // Ten small parses against one large, so that both pay for collecting their garbage.
+  const [tenSmall, tenfold] = race(
+    () => Array.from({ length: 10 }, () => parse(small).statements.length),
     () => parse(large),
   );
+  const once = tenSmall / 10;
   report("  ten times the fence lines", `${tenfold.toFixed(1)} ms against ${once.toFixed(2)} ms`, tenfold / once, 20);
 }

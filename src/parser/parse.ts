@@ -1,5 +1,6 @@
 import { LIMITS } from "./language/limits.ts";
 import { vocabularyOf } from "./language/operations.ts";
+import { placed } from "./language/report.ts";
 import { locator } from "./language/text.ts";
 import { readMarkup } from "./markup/scan.ts";
 import { pairFences } from "./pairing/blocks.ts";
@@ -45,8 +46,7 @@ export function parse(text: string, options: ParseOptions = {}): ParseResult {
   const quotations = blocks.filter(({ type }) => type === "quotation");
   const markup = readMarkup(text, quotations, vocabulary);
   if (!Array.isArray(markup)) {
-    const { at, ...receipt } = markup;
-    return withError(readBlocks(text, blocks, vocabulary, options), { ...receipt, ...locator(text)(at) });
+    return withError(readBlocks(text, blocks, vocabulary, options), placed(markup, locator(text)(markup.at)));
   }
   if (markup.length > 0) return readCalls(text, markup, quotations, vocabulary, options);
   return withError(readBlocks(text, blocks, vocabulary, options), { ...NO_OPERATION });

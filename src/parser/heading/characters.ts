@@ -1,18 +1,24 @@
 import type { Name, Vocabulary } from "../language/operations.ts";
 import { matchEnd, runEnd } from "../language/text.ts";
 
-const BLANK = /[ \t\u00a0\u200b-\u200d\u2060\ufeff]*/y;
-const ZERO_WIDTH = /[\u200b-\u200d\u2060\ufeff]*/y;
-const WORD = /[\w.+-]*/y;
-
 export const MIN_FENCE = 3;
 
+// These run on every fence line, where a loop over character codes is several times faster than a regex.
+const isZeroWidth = (code: number): boolean => (code >= 0x200b && code <= 0x200d) || code === 0x2060 || code === 0xfeff;
+const isSpace = (code: number): boolean => code === 0x20 || code === 0x09 || code === 0xa0 || isZeroWidth(code);
+
+const WORD = /[\w.+-]*/y;
+
 /** Skips spaces, and the invisible characters that some models scatter between slots. */
-export const skipBlank = (line: string, at: number): number => matchEnd(BLANK, line, at);
+export function skipBlank(line: string, at: number): number {
+  let end = at;
+  while (end < line.length && isSpace(line.charCodeAt(end))) end++;
+  return end;
+}
 
 export function trimBlank(text: string): string {
   let end = text.length;
-  while (end > 0 && skipBlank(text, end - 1) >= end) end--;
+  while (end > 0 && isSpace(text.charCodeAt(end - 1))) end--;
   return text.slice(skipBlank(text, 0), end);
 }
 
@@ -25,8 +31,9 @@ export interface WrittenName {
 }
 
 export function nameAt(line: string, at: number, vocabulary: Vocabulary): WrittenName | undefined {
-  const start = matchEnd(ZERO_WIDTH, line, at);
-  const end = matchEnd(WORD, line, start);
+  let start = at;
+  while (start < line.length && isZeroWidth(line.charCodeAt(start))) start++;
+  const end = start < line.length && line[start] !== "\n" ? matchEnd(WORD, line, start) : start;
   const name = end > start ? vocabulary(line.slice(start, end)) : undefined;
   return name && { name, end };
 }

@@ -38,6 +38,8 @@ export function scanHeading(line: Line, { name, end }: WrittenName, width: numbe
     }
     if (heading.closedBy) heading.end = last;
   }
+  // An array that grew by pushing keeps spare room, and a text can hold tens of thousands of headings.
+  heading.slots = heading.slots.slice();
   return heading;
 }
 

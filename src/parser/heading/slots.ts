@@ -29,7 +29,10 @@ export interface Heading {
 
 export const slot = (kind: Slot["kind"], text: string, at: number, lapse?: Lapse): Slot => ({ kind, text, at, lapse });
 
-export const has = (slots: readonly Slot[], kind: Slot["kind"]): boolean => slots.some((each) => each.kind === kind);
+export function has(slots: readonly Slot[], kind: Slot["kind"]): boolean {
+  for (const each of slots) if (each.kind === kind) return true;
+  return false;
+}
 
 export const signatureFor = ({ name, slots }: Pick<Heading, "name" | "slots">): Signature =>
   signatureOf(name.op, has(slots, "target"));

@@ -40,11 +40,18 @@ class StopAtFirstFault extends BailErrorStrategy {
   override reportError(): void {}
 }
 
-/** The types of the tokens not yet handed to the parser, last first. */
-let pending: number[] = [];
+/** The heading being parsed, and the next of its slots to hand over; -1 for its name. */
+let pending: { op: Op; slots: readonly Slot[]; next: number } = { op: "NOTE", slots: [], next: -1 };
+
+function nextType(): number {
+  const index = pending.next++;
+  if (index < 0) return HeadingParser[pending.op];
+  const slot = pending.slots[index];
+  return slot ? TOKEN_TYPES[slot.kind] : Token.EOF;
+}
 
 const source: TokenSource = {
-  nextToken: () => CommonToken.fromType(pending.pop() ?? Token.EOF),
+  nextToken: () => CommonToken.fromType(nextType()),
   line: 0,
   column: 0,
   inputStream: null,
@@ -60,24 +67,14 @@ parser.buildParseTrees = false;
 
 /** Runs the generated parser. On failure, gives the index of the slot it could not place: `slots.length` for a lack. */
 export function parseHeading(op: Op, slots: readonly Slot[]): HeadingSyntax | number {
-  pending = slots.map(({ kind }) => TOKEN_TYPES[kind]).reverse();
-  pending.push(HeadingParser[op]);
+  pending = { op, slots, next: -1 };
   tokens.setTokenSource(source);
   parser.reset(false);
-
-  // The name is token 0.
-  const slotOf = (token: Token | null | undefined) => (token ? slots[token.tokenIndex - 1] : undefined);
-  const selection = (target: Token | null | undefined, modifiers: ModifiersContext | undefined): SelectionSyntax => ({
-    target: slotOf(target),
-    scope: slotOf(modifiers?._scope),
-    blocks: modifiers?._blocks.flatMap((block) => slotOf(block) ?? []) ?? [],
-  });
-
   try {
     const tree = parser.heading();
     return {
-      source: selection(tree._target, tree._own),
-      destination: selection(tree._destination, tree._destined),
+      source: selectionOf(tree._target, tree._own),
+      destination: selectionOf(tree._destination, tree._destined),
       words: slotOf(tree._words),
       aside: slotOf(tree._aside),
     };
@@ -86,3 +83,13 @@ export function parseHeading(op: Op, slots: readonly Slot[]): HeadingSyntax | nu
     throw error;
   }
 }
+
+/** The name is token 0. */
+const slotOf = (token: Token | null | undefined): Slot | undefined =>
+  token ? pending.slots[token.tokenIndex - 1] : undefined;
+
+const selectionOf = (target: Token | null | undefined, modifiers: ModifiersContext | undefined): SelectionSyntax => ({
+  target: slotOf(target),
+  scope: slotOf(modifiers?._scope),
+  blocks: modifiers?._blocks.length ? modifiers._blocks.flatMap((block) => slotOf(block) ?? []) : [],
+});

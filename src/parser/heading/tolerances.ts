@@ -1,5 +1,5 @@
 import { isObject, optionObjects, parseJson } from "../language/json.ts";
-import type { Signature } from "../language/operations.ts";
+import type { Op, Signature } from "../language/operations.ts";
 import { advisory, type Finding } from "../language/report.ts";
 import { readScope } from "../language/scope.ts";
 import { clip } from "../language/text.ts";
@@ -70,12 +70,13 @@ function liftBareObject(slots: Slot[], { name }: Heading, { body }: Signature, r
 
 /** Moves text and aside to the end, and a target to the front, past the slots that leave no doubt. */
 function reorder(slots: Slot[], { name }: Heading): Slot[] {
-  const target = slots.findIndex(({ kind }) => kind === "target");
-  const leading = slots.slice(0, Math.max(0, target));
-  const yields = ({ kind }: Slot) => kind === "scope" || (kind === "options" && name.op === "EXEC");
-  const fronted =
-    target > 0 && leading.every(yields) ? [...slots.slice(target, target + 1), ...slots.toSpliced(target, 1)] : slots;
-  return toEnd(toEnd(fronted, "text"), "aside");
+  return slots.length < 2 ? slots : toEnd(toEnd(targetFirst(slots, name.op), "text"), "aside");
+}
+
+function targetFirst(slots: Slot[], op: Op): Slot[] {
+  const at = slots.findIndex(({ kind }) => kind === "target");
+  const passable = ({ kind }: Slot) => kind === "scope" || (kind === "options" && op === "EXEC");
+  return at > 0 && slots.slice(0, at).every(passable) ? [...slots.slice(at, at + 1), ...slots.toSpliced(at, 1)] : slots;
 }
 
 function toEnd(slots: Slot[], kind: "text" | "aside"): Slot[] {

@@ -38,13 +38,13 @@ const SIGNATURES: Record<Op, Signature> = {
   EXEC: { scope: "numbers", pattern: "none", body: "text", form: '(script) <5,1> [{"cwd":"web"}]' },
 };
 
-const UNTARGETED: Partial<Record<Op, Signature>> = {
-  KILL: { scope: "lines", pattern: "option", body: "answer", form: "" },
-  SEND: { ...SIGNATURES.SEND, scope: "none", form: "" },
-};
+const ANSWER: Signature = { scope: "lines", pattern: "option", body: "answer", form: "" };
+const REPLY: Signature = { ...SIGNATURES.SEND, scope: "none", form: "" };
 
-export const signatureOf = (op: Op, targeted: boolean): Signature =>
-  (targeted ? undefined : UNTARGETED[op]) ?? SIGNATURES[op];
+export function signatureOf(op: Op, targeted: boolean): Signature {
+  if (op === "KILL" && !targeted) return ANSWER;
+  return op === "SEND" && !targeted ? REPLY : SIGNATURES[op];
+}
 
 export const needsTarget = (op: Op): boolean => op === "FIND" || op === "READ" || op === "EDIT" || isTransfer(op);
 

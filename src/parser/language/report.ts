@@ -1,4 +1,4 @@
-import type { Diagnostic } from "../types.ts";
+import type { Diagnostic, Position } from "../types.ts";
 
 /** A diagnostic placed by its offset in the source. */
 export type Finding = Omit<Diagnostic, "line" | "column"> & { at: number };
@@ -17,6 +17,12 @@ export const hardError = (at: number, source: Diagnostic["source"], message: str
   message,
   recovery,
 });
+
+export function placed({ severity, source, message, recovery }: Finding, { line, column }: Position): Diagnostic {
+  const diagnostic: Diagnostic = { severity, source, line, column, message };
+  if (recovery) diagnostic.recovery = recovery;
+  return diagnostic;
+}
 
 export const isError = (finding: Finding): boolean => finding.severity === "error";
 

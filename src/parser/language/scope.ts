@@ -13,19 +13,22 @@ export interface WrittenScope extends Scope {
 
 /** Reads the text between a scope's angle brackets. */
 export function readScope(inner: string): WrittenScope | undefined {
-  const parts = DASHED.exec(inner.trim())?.slice(1) ?? inner.split(",").map((part) => part.trim());
-  const marks: Mark[] = [];
-  for (const part of parts) {
-    const mark = readMark(part, marks.at(-1));
-    const isColumn = parts.length > 2 && marks.length % 2 === 1;
+  const parts = (inner.includes(",") ? undefined : DASHED.exec(inner.trim())?.slice(1)) ?? inner.split(",");
+  const marks = parts.map((): Mark => 0);
+  let numbered = false;
+  for (const [index, part] of parts.entries()) {
+    const mark = readMark(part.trim(), index > 0 ? marks[index - 1] : undefined);
+    const isColumn = parts.length > 2 && index % 2 === 1;
     if (mark === undefined || (isColumn && typeof mark === "string")) return undefined;
-    marks.push(mark);
+    numbered ||= typeof mark === "number" && part.includes("@");
+    marks[index] = mark;
   }
-  return { marks, numbered: parts.some((part) => NUMBERED.test(part)) };
+  return { marks, numbered };
 }
 
 function readMark(part: string, previous: Mark | undefined): Mark | undefined {
-  if (NUMBER.test(part)) return Number.isFinite(Number(part)) ? Number(part) || 0 : undefined;
+  const number = NUMBER.test(part) ? Number(part) : Number.NaN;
+  if (Number.isFinite(number)) return number || 0;
   if (ANCHOR.test(part)) return part;
   if (NUMBERED.test(part)) return Number(part.slice(1));
 

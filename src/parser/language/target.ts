@@ -9,8 +9,8 @@ const SCHEME = /^[a-z][a-z\d+.-]*:\/\//i;
 export function parseTarget(raw: string): Target | undefined {
   if (raw === "") return undefined;
   if (SCHEME.test(raw)) return parseUrl(raw);
-  const [path, fragment] = splitAt(raw, "#");
-  return path === "" || fragment === null ? { kind: "local", raw } : { kind: "local", raw: path, fragment };
+  const hash = raw.indexOf("#");
+  return hash > 0 ? { kind: "local", raw: raw.slice(0, hash), fragment: raw.slice(hash + 1) } : { kind: "local", raw };
 }
 
 /** Several URLs in one slot need not make one URL together. The engine splits `raw`; the parts are the first's. */
@@ -21,8 +21,8 @@ export function parseTargetGroup(raw: string): Target | undefined {
 }
 
 function parseUrl(raw: string): UrlTarget | undefined {
-  if (!URL.canParse(raw)) return undefined;
-  const url = new URL(raw);
+  const url = URL.parse(raw);
+  if (!url) return undefined;
   const [address, fragment] = splitAt(raw, "#");
   const [path, query] = splitAt(address, "?");
   return {
@@ -41,7 +41,9 @@ function parseUrl(raw: string): UrlTarget | undefined {
 
 /** `URL` percent-encodes some glob characters, and runtimes differ on which. */
 const restoreGlob = (pathname: string, written: string): string =>
-  pathname.replace(/%(?:7B|7C|7D|5E)/g, (code) => (written.includes(code) ? code : decodeURIComponent(code)));
+  !pathname.includes("%")
+    ? pathname
+    : pathname.replace(/%(?:7B|7C|7D|5E)/g, (code) => (written.includes(code) ? code : decodeURIComponent(code)));
 
 function splitAt(text: string, separator: string): [before: string, after: string | null] {
   const at = text.indexOf(separator);

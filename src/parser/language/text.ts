@@ -21,7 +21,7 @@ export function matchFrom(pattern: RegExp, text: string, at: number): RegExpExec
 /** Where the run of `char` that starts at `at` ends. */
 export function runEnd(text: string, at: number, char: string): number {
   let end = at;
-  while (text[end] === char) end++;
+  while (end < text.length && text[end] === char) end++;
   return end;
 }
 
@@ -40,6 +40,13 @@ export const lineEnd = (text: string, at: number): number => Math.max(at, before
 const WHITESPACE = /\s*/y;
 
 export const skipWhitespace = (text: string, at: number): number => matchEnd(WHITESPACE, text, at);
+
+/** Whether only whitespace lies between two offsets. */
+export function isBlank(text: string, from: number, to: number): boolean {
+  let at = from;
+  while (at < to && text[at] === "\n") at++;
+  return at >= to || skipWhitespace(text, at) >= to;
+}
 
 /** At most `limit` code points, for quoting in a diagnostic. */
 export function clip(text: string, limit = 200): string {

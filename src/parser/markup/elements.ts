@@ -13,7 +13,7 @@ const PARAMETER_END = new RegExp(`</${DSML}parameter>`, "y");
 const CHILD = new RegExp(`<(${PARAMETER_NAMES.join("|")})>(.*?)(</\\1>|$)`, "sy");
 const PAIR = /<arg_key>(.*?)<\/arg_key>\s*<arg_value>(.*?)(<\/arg_value>|$)/sy;
 const BOUNDARY = new RegExp(`</?${DSML}(?:${CALL_NAMES}|parameter)(?=[\\s=>])|<arg_key>|</(\\w+)>`, "g");
-const FACTS = /^\s*\{[^\n]{0,400}"lines":\s*\d[^\n]{0,400}\}[ \t]*(?:\r?\n|$)/;
+const FACTS = /\s{0,16}\{[^\n]{0,200}"lines":\s?\d[^\n]{0,200}\}[ \t]*(?=\r?\n|<)/y;
 
 /**
  * Reads a call written as an element, from just after its tag name. `operation` is that name if it is the operation's.
@@ -38,10 +38,9 @@ export function readElement(
   };
   const call = isGeneric(opened) ? named(opened) : opened;
   call.heading += rest;
-  if (!selfClosing && !readContent(text, call, operation, isShown)) return undefined;
-
   // DeepSeek copies the line of facts that follows a heading in the log.
-  if (text.slice(from, at).includes("DSML")) call.text = call.text.replace(FACTS, "");
+  if (text.slice(from, at).includes("DSML")) call.to = Math.max(end, matchEnd(FACTS, text, end));
+  if (!selfClosing && !readContent(text, call, operation, isShown)) return undefined;
   return isGeneric(call) ? unwrap(named(call)) : call;
 }
 

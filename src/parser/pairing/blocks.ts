@@ -1,8 +1,8 @@
 import type { Heading } from "../heading/slots.ts";
-import type { Span } from "../language/text.ts";
+import { isBlank, type Span } from "../language/text.ts";
 import type { ParseOptions } from "../types.ts";
 import type { Cost } from "./cost.ts";
-import { bodyText, type Dialect, type Fence, findFences, isBlank } from "./lines.ts";
+import { bodyText, type Dialect, type Fence, findFences, isBracket } from "./lines.ts";
 import type { Ending, Event } from "./moves.ts";
 import { bestReading } from "./search.ts";
 import { survey } from "./surroundings.ts";
@@ -14,7 +14,7 @@ export interface Block extends Span {
   width: number;
   ending: Ending;
   /** The fences between its opener and its end. */
-  inner: Fence[];
+  inner: readonly Fence[];
   /** An operation's heading, and the text below it if there is any. */
   heading: Heading | null;
   body: string | null;
@@ -24,6 +24,8 @@ export interface Pairing {
   blocks: Block[];
   cost: Cost;
 }
+
+const NONE: readonly Fence[] = [];
 
 /** Decides where every block of the text ends. Gives undefined if it has more fences than the limit. */
 export function pairFences(text: string, dialect: Dialect, options: ParseOptions): Pairing | undefined {
@@ -43,8 +45,11 @@ export function pairFences(text: string, dialect: Dialect, options: ParseOptions
       const from = opener.at + opener.width - width;
       const to = heading ? heading.base + heading.end : opener.end;
       const ending = heading?.closedBy === "opener" ? "heading" : "closer";
-      const block: Block = { type, opener, width, from, to, ending, inner: [], heading, body: null };
-      if (end) extend(block, text, fences.slice(index + 1, end.index), fences[end.index], end.type as Ending);
+      const block: Block = { type, opener, width, from, to, ending, inner: NONE, heading, body: null };
+      if (end) {
+        const inner = end.index > index + 1 ? fences.slice(index + 1, end.index) : NONE;
+        extend(block, text, inner, fences[end.index], end.type as Ending);
+      }
       blocks.push(block);
       end = null;
     }
@@ -53,7 +58,7 @@ export function pairFences(text: string, dialect: Dialect, options: ParseOptions
 }
 
 /** Stretches a block from its opening line down to `last`, the fence that ended it. */
-function extend(block: Block, text: string, inner: Fence[], last: Fence | undefined, ending: Ending): void {
+function extend(block: Block, text: string, inner: readonly Fence[], last: Fence | undefined, ending: Ending): void {
   const bodyEnd = last?.lineStart ?? text.length;
   block.inner = inner;
   block.ending = ending;
@@ -66,9 +71,7 @@ function extend(block: Block, text: string, inner: Fence[], last: Fence | undefi
 
 /** A naked operation needs no closer, but one that its author wrote anyway is not part of the body. */
 function unaskedCloser(text: string, inner: readonly Fence[], bodyEnd: number): Fence | undefined {
-  const paired = inner.filter(
-    ({ kind, tilde, heading }) => !tilde && kind !== "name" && !(kind === "heading" && heading?.closedBy),
-  );
+  const paired = inner.filter(isBracket);
   const last = paired.at(-1);
   return paired.length % 2 === 1 && last?.kind === "bare" && isBlank(text, last.end, bodyEnd) ? last : undefined;
 }

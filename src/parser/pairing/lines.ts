@@ -3,7 +3,7 @@ import { type Line, scanHeading } from "../heading/scan.ts";
 import type { Heading } from "../heading/slots.ts";
 import { LIMITS } from "../language/limits.ts";
 import { isEverydayWord, nativeName, type Vocabulary } from "../language/operations.ts";
-import { beforeLineEnding, lineEnd, matchEnd, nextLine, runEnd, skipWhitespace } from "../language/text.ts";
+import { beforeLineEnding, lineEnd, matchEnd, nextLine, runEnd } from "../language/text.ts";
 
 /** A line, or part of one, that can open or close a block. Pairing sees nothing else of the text. */
 export interface Fence {
@@ -23,31 +23,40 @@ export interface Fence {
   underFence: boolean;
 }
 
+/** Whether it is a backtick fence that opens or closes something, as a compact statement does not. */
+export const isBracket = ({ kind, tilde, heading }: Fence): boolean =>
+  !tilde && kind !== "name" && !(kind === "heading" && heading?.closedBy);
+
 export interface Dialect {
   vocabulary: Vocabulary;
   tier: "model" | "program" | "client" | "reasoning";
 }
 
-const CANDIDATE = /(?:^\ufeff)? {0,3}(?=```|~~~)|(?=[A-Z]{4}[ \t]*(?:\r?\n|$))/y;
+const MAX_INDENT = 3;
+const NAME_ALONE = /[A-Z]{4}[ \t]*(?:\r?\n|$)/y;
 const SLOT_START = /[ \t]*[(<[]/y;
 const OPERAND_START = /[ \t]*\(/y;
 
 /** Finds the fences of a text, or gives undefined if there are more than the limit. */
 export function findFences(text: string, dialect: Dialect): Fence[] | undefined {
   const fences: Fence[] = [];
-  for (let above = 0, base = 0; base < text.length; above = base, base = nextLine(text, base)) {
-    const start = matchEnd(CANDIDATE, text, base);
-    if (start < 0) continue;
-    const line = { text: text.slice(base, lineEnd(text, base)), base };
-    const at = start - base;
+  for (let above = 0, base = 0, next = 0; base < text.length; above = base, base = next) {
+    next = nextLine(text, base);
+    const start = runEnd(text, base === 0 && text[0] === "\ufeff" ? 1 : base, " ");
+    const char = text.charAt(start);
+    const isFence =
+      (char === "`" || char === "~") && start - base <= MAX_INDENT && runEnd(text, start, char) - start >= MIN_FENCE;
+    if (!isFence && !(char >= "A" && char <= "Z" && matchEnd(NAME_ALONE, text, base) >= 0)) continue;
 
-    if (line.text[at] === "~") addTildes(fences, line, at);
-    else if (line.text[at] !== "`") addName(fences, line, dialect);
-    else if (openerAt(line.text, at, dialect.vocabulary)) addHeadings(fences, line, at, 0, dialect);
-    else addBackticks(fences, text, line, at, text.indexOf("```", above) < base, dialect);
-    if (fences.length > LIMITS.fences) break;
+    const line = { text: text.slice(base, beforeLineEnding(text, next)), base };
+    const at = start - base;
+    if (!isFence) addName(fences, line, dialect);
+    else if (char === "~") addTildes(fences, line, at);
+    else if (!addHeadings(fences, line, at, 0, dialect))
+      addBackticks(fences, text, line, at, text.indexOf("```", above) < base, dialect);
+    if (fences.length > LIMITS.fences) return undefined;
   }
-  return fences.length > LIMITS.fences ? undefined : fences;
+  return fences;
 }
 
 function fence(kind: Fence["kind"], { base }: Line, at: number, width: number, end: number): Fence {
@@ -68,19 +77,23 @@ function fence(kind: Fence["kind"], { base }: Line, at: number, width: number, e
 function addTildes(fences: Fence[], line: Line, at: number): void {
   const end = runEnd(line.text, at, "~");
   const bare = skipBlank(line.text, end) === line.text.length;
-  fences.push({ ...fence(bare ? "bare" : "labelled", line, at, end - at, end), tilde: true });
+  const found = fence(bare ? "bare" : "labelled", line, at, end - at, end);
+  found.tilde = true;
+  fences.push(found);
 }
 
 function addName(fences: Fence[], line: Line, { tier }: Dialect): void {
   const name = nativeName(line.text.trimEnd());
   if (!name || tier === "reasoning" || isEverydayWord(name.op) || (name.op === "LOOK" && tier !== "client")) return;
   const end = line.text.length;
-  const heading: Heading = { name, slots: [], base: line.base, end, closedBy: null, next: -1 };
-  fences.push({ ...fence("name", line, 0, MIN_FENCE, end), heading });
+  const found = fence("name", line, 0, MIN_FENCE, end);
+  found.heading = { name, slots: [], base: line.base, end, closedBy: null, next: -1 };
+  fences.push(found);
 }
 
-/** Adds the heading at `at` and those chained to it. `from` is where the part of the line that is theirs begins. */
-function addHeadings(fences: Fence[], line: Line, at: number, from: number, { vocabulary }: Dialect): void {
+/** Adds the heading at `at` and those chained to it, if one is there. `from` is where the part of the line that is theirs begins. */
+function addHeadings(fences: Fence[], line: Line, at: number, from: number, { vocabulary }: Dialect): boolean {
+  const before = fences.length;
   for (let start = at, partStart = from; start >= 0 && fences.length <= LIMITS.fences; ) {
     const name = openerAt(line.text, start, vocabulary);
     if (!name) break;
@@ -93,6 +106,7 @@ function addHeadings(fences: Fence[], line: Line, at: number, from: number, { vo
     start = heading.next;
     partStart = start;
   }
+  return fences.length > before;
 }
 
 function addBackticks(
@@ -134,9 +148,6 @@ function headingBelow(text: string, bare: Fence, vocabulary: Vocabulary): Headin
 /** Whether a name with no fence goes on as a heading does. Executors have ordinary names, so theirs needs a target. */
 export const hasSlot = (text: string, { name, end }: WrittenName): boolean =>
   matchEnd(name.op === "EXEC" ? OPERAND_START : SLOT_START, text, end) >= 0;
-
-/** Whether only whitespace lies between two offsets. */
-export const isBlank = (text: string, from: number, to: number): boolean => skipWhitespace(text, from) >= to;
 
 /** The text under a heading, less the two line endings that frame it; null if there is not one line. */
 export function bodyText(text: string, heading: Heading, to: number): string | null {

@@ -1,7 +1,7 @@
 import { MIN_FENCE } from "../heading/characters.ts";
 import type { Heading } from "../heading/slots.ts";
-import { type Cost, DECLARED, FREE, HIDDEN, LOOSE, plus, REPAIR, RUN_ON, SUPPLIED } from "./cost.ts";
-import { type Frame, isMessage, isOperation, type Push, type Role, roleOf } from "./frames.ts";
+import { type Cost, DECLARED, FREE, HIDDEN, LOOSE, plus, REPAIR, RUN_ON, SUPPLIED, UNOPENED } from "./cost.ts";
+import { type Frame, isMessage, isOperation, NO_BACKTICKS, type Push, roleOf, type Shape, shape } from "./frames.ts";
 import type { Fence } from "./lines.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -68,7 +68,7 @@ export function advance(step: Step, reading: Reading, width = step.fence.width):
   else if (width < top.width) stay(step, reading, top, FREE);
   else {
     nest(step, reading, top, FREE);
-    stay(step, reading, top, DECLARED);
+    stay(step, reading, top, unopened(step, top));
   }
 }
 
@@ -82,15 +82,11 @@ export function finish(reading: Reading, index: number, around: Surroundings): R
   return logged(reading, null, plus(isMessage(top) ? RUN_ON : SUPPLIED, body), "end", index);
 }
 
-function atTopLevel({ fence, index, around, push, offer }: Step, reading: Reading, width: number): void {
+function atTopLevel(step: Step, reading: Reading, width: number): void {
+  const { fence, index, around, push, offer } = step;
   const { heading, kind, tilde } = fence;
   if (heading && around.runs(heading)) {
-    const naked = kind === "name";
-    const role = naked && roleOf(heading) === "none" ? "text" : roleOf(heading);
-    const own = naked || around.isChecked(heading) ? heading : null;
-    const top = heading.closedBy
-      ? null
-      : push(null, { role, opener: naked ? "name" : "heading", width, tildes: 0, heading: own });
+    const top = heading.closedBy ? null : push(null, operationShape(step, heading, width));
     offer(logged(reading, top, FREE, "operation", index, width));
     return;
   }
@@ -99,17 +95,21 @@ function atTopLevel({ fence, index, around, push, offer }: Step, reading: Readin
     return;
   }
 
-  const isBackticks = kind === "bare" && !tilde;
-  const surplus = isBackticks && (fence.underFence || fence.closesOnly);
+  const bareBackticks = kind === "bare" && !tilde;
+  const surplus = bareBackticks && (fence.underFence || fence.closesOnly);
   if (!fence.closesOnly) {
-    const role: Role = surplus ? "after-closer" : "quotation";
-    const shape = { role, width: tilde ? Infinity : width, tildes: tilde ? width : 0, heading: null };
-    offer(
-      logged(reading, push(null, { ...shape, opener: kind === "bare" ? kind : "labelled" }), FREE, "quotation", index),
-    );
+    const role = surplus ? "after-closer" : "quotation";
+    const top = push(null, shape(role, "labelled", tilde ? NO_BACKTICKS : width, tilde ? width : 0));
+    offer(logged(reading, top, FREE, "quotation", index));
   }
   // A fence that can be nobody's closer is never a stray: it quotes, if need be to the end of the text.
-  if (surplus || (isBackticks && around.followsHeading(index))) offer(logged(reading, null, REPAIR, "stray", index));
+  if (surplus || (bareBackticks && around.followsHeading(index))) offer(logged(reading, null, REPAIR, "stray", index));
+}
+
+function operationShape({ fence, around }: Step, heading: Heading, width: number): Shape {
+  const role = roleOf(heading);
+  if (fence.kind === "name") return shape(role === "none" ? "text" : role, "name", width, 0, heading);
+  return shape(role, "heading", width, 0, around.isChecked(heading) ? heading : null);
 }
 
 function atHeading(step: Step, reading: Reading, top: Frame, heading: Heading, width: number): void {
@@ -118,7 +118,12 @@ function atHeading(step: Step, reading: Reading, top: Frame, heading: Heading, w
   const shown = top.role === "quotation" || top.role === "answer" || (top.role === "message" && executes);
 
   const closable = top.tildes === 0 && top.opener !== "name";
-  if (closable && width >= top.width + MIN_FENCE && width === step.fence.width) {
+  if (
+    closable &&
+    width >= top.width + MIN_FENCE &&
+    width === step.fence.width &&
+    !step.around.hasOwnCloser(step.index)
+  ) {
     advance(step, closed(step, reading, top, FREE, "closer"), width - top.width);
   }
   if (isOperation(top) && !shown) {
@@ -139,14 +144,23 @@ function atHeading(step: Step, reading: Reading, top: Frame, heading: Heading, w
   // Closing an answer at the fence that wraps an example costs nothing, so showing the example must cost no more.
   const wrapped = top.parent !== null && top.opener === "bare" && top.tildes === 0;
   const free = wrapped && top.role === "answer" && width === top.width;
-  const cost = free ? FREE : marked ? DECLARED : HIDDEN;
+  // A file's shell block counts as declared, or a slip anywhere else in the turn would cut a README short at it.
+  const cost = free ? FREE : marked || top.role === "file" ? DECLARED : HIDDEN;
   if (heading.closedBy) {
     stay(step, held, top, cost);
     return;
   }
   nest(step, held, top, cost, width);
-  if (marked && !(wrapped && top.role === "message")) stay(step, held, top, free ? FREE : plus(cost, DECLARED));
+  if (marked && !(wrapped && top.role === "message"))
+    stay(step, held, top, free ? FREE : plus(cost, unopened(step, top)));
 }
+
+/**
+ * The cost of an opener that opens nothing. A message can run on for free, so taking the closer of a block inside it
+ * for its own is a repair: otherwise a message with no closer could end there, and whatever it shows next would run.
+ */
+const unopened = ({ around, index }: Step, top: Frame): Cost =>
+  isOperation(top) && isMessage(top) && around.closerFollows(index) ? REPAIR : UNOPENED;
 
 function atBare(step: Step, reading: Reading, top: Frame): void {
   const { fence, index, around, offer } = step;
@@ -193,14 +207,15 @@ function nest(step: Step, reading: Reading, top: Frame, cost: Cost, width = step
   if (!tilde && top.depth > step.around.closersAfter(step.index)) return;
   const base = top.role === "none" ? filled(step, reading, top) : reading;
   const role = base.top?.role ?? top.role;
-  const opener = tilde ? "labelled" : kind;
-  const shape = { role, opener, width: tilde ? top.width : width, tildes: tilde ? width : 0, heading: null };
-  step.offer(moved(base, step.push(base.top, shape), cost));
+  const inner = tilde
+    ? shape(role, "labelled", top.width, width)
+    : shape(role, kind === "bare" ? kind : "labelled", width, 0);
+  step.offer(moved(base, step.push(base.top, inner), cost));
 }
 
 /** An operation that takes no body pays once for having one. */
 const filled = ({ push }: Step, reading: Reading, top: Frame): Reading =>
-  moved(reading, push(null, { ...top, role: "text" }), REPAIR);
+  moved(reading, push(null, shape("text", "heading", top.width, 0)), REPAIR);
 
 function closed({ index, around }: Step, reading: Reading, top: Frame, cost: Cost, ending: Ending): Reading {
   if (top.parent) return moved(reading, top.parent, cost);

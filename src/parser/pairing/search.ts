@@ -4,10 +4,11 @@ import type { Fence } from "./lines.ts";
 import { advance, finish, type Reading, type Step } from "./moves.ts";
 import type { Surroundings } from "./surroundings.ts";
 
-/** When more readings than this are alive at one fence, they are thinned, which keeps the work linear. */
-const MAX_READINGS = 48;
-const KEEP_SHALLOWEST = 16;
-const KEEP_CHEAPEST = 8;
+/**
+ * How many readings stay alive at one fence. Trying them all is cubic, so the more fences a text has, the fewer are
+ * followed, and the work stays linear.
+ */
+const readingLimit = (fences: number): number => Math.max(4, Math.min(96, Math.floor(24_000 / fences)));
 
 const START: Reading = { top: null, mustClose: false, cost: FREE, events: null };
 
@@ -24,6 +25,7 @@ export function bestReading(fences: readonly Fence[], around: Surroundings): Rea
 /** Carries every reading forward a fence at a time, each with its own stack, among those with no `barred` cost. */
 function search(fences: readonly Fence[], around: Surroundings, barred: "repairs" | "hidden"): Reading | undefined {
   const push = framePool();
+  const limit = readingLimit(fences.length);
   let alive: Reading[] = [START];
   let offered: (Reading | undefined)[] = [];
   const places: number[] = [];
@@ -42,13 +44,14 @@ function search(fences: readonly Fence[], around: Surroundings, barred: "repairs
     places[state] = offered.push(reading) - 1;
   };
 
-  for (const [index, fence] of fences.entries()) {
-    const step: Step = { fence, index, around, push, offer };
+  let index = 0;
+  for (const fence of fences) {
+    const step: Step = { fence, index: index++, around, push, offer };
     for (const reading of alive) advance(step, reading);
     alive = offered.filter((reading) => reading !== undefined);
     offered = [];
     if (alive.length === 0) return undefined;
-    if (alive.length > MAX_READINGS) alive = thin(alive);
+    if (alive.length > limit) thin(alive, limit);
   }
 
   let best: Reading | undefined;
@@ -65,10 +68,14 @@ const stateOf = ({ top, mustClose }: Reading): number => (top?.id ?? 0) * 2 + (m
 const debt = ({ top, mustClose }: Reading): number =>
   (top?.depth ?? 0) * 2 + (mustClose || top?.role === "after-closer" ? 1 : 0);
 
-/** The cheapest readings may be so only because their blocks are still open; the shallowest are the way out. */
-function thin(readings: Reading[]): Reading[] {
-  const byCost = readings.toSorted((a, b) => compare(a.cost, b.cost));
-  const byDebt = byCost.toSorted((a, b) => debt(a) - debt(b));
-  const kept = new Set([...byCost.slice(0, KEEP_CHEAPEST), ...byDebt.slice(0, KEEP_SHALLOWEST)]);
-  return readings.filter((reading) => kept.has(reading));
+/** Drops the deepest readings, dearest first. The cheapest stays however deep it is: it may be a long, sound nest. */
+function thin(readings: Reading[], limit: number): void {
+  const cheapest = readings.reduce((best, each) => (compare(each.cost, best.cost) < 0 ? each : best));
+  while (readings.length > limit) {
+    const worst = readings.reduce((so, each) => {
+      if (each === cheapest || so === cheapest) return each === cheapest ? so : each;
+      return (debt(each) - debt(so) || compare(each.cost, so.cost)) >= 0 ? each : so;
+    });
+    readings.splice(readings.indexOf(worst), 1);
+  }
 }

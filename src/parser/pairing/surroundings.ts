@@ -1,7 +1,10 @@
+import { MIN_FENCE } from "../heading/characters.ts";
 import type { Heading } from "../heading/slots.ts";
-import { nextLine } from "../language/text.ts";
+import { isBlank, nextLine } from "../language/text.ts";
 import type { ParseOptions } from "../types.ts";
-import { bodyText, type Dialect, type Fence, isBlank } from "./lines.ts";
+import { bodyText, type Dialect, type Fence, isBracket } from "./lines.ts";
+
+type Partner = "bare" | "labelled" | null;
 
 /** What the pairing rules ask about the text around a fence. The index one past the last fence is the text's end. */
 export interface Surroundings {
@@ -9,10 +12,14 @@ export interface Surroundings {
   textBefore(index: number): boolean;
   /** Nothing follows this fence. */
   isLast(index: number): boolean;
+  /** The next fence would close a block that this one opened. */
+  closerFollows(index: number): boolean;
+  /** Some later bare fence has exactly this one's width, so this is not a closer glued to an opener. */
+  hasOwnCloser(index: number): boolean;
   /** This bare fence could open a nested block with something in it. */
   canOpen(index: number): boolean;
   /** What this bare fence would close, going only by the unbroken series of fences of its width. */
-  pairsWith(index: number): "bare" | "labelled" | null;
+  pairsWith(index: number): Partner;
   /** Some earlier heading has this fence's width. */
   followsHeading(index: number): boolean;
   /** At most this many later fences can close anything. */
@@ -33,10 +40,13 @@ export function survey(text: string, fences: readonly Fence[], { tier }: Dialect
     return heading ? heading.base + heading.end : end;
   };
   const startOf = (index: number) => fences[index]?.lineStart ?? text.length;
-  let series: ReturnType<typeof tally> | undefined;
-  const tallied = (index: number) => {
-    series ??= tally(fences);
-    return series[index];
+  const widthOf = (index: number) => fences[index]?.width ?? 0;
+  const partner = lazy(() => partners(fences));
+  const widths = lazy(() => byWidth(fences));
+  const closers = lazy(() => closerCounts(fences));
+  const closerFollows = (index: number) => {
+    const next = fences[index + 1];
+    return next?.kind === "bare" && !next.tilde && next.width >= widthOf(index);
   };
   const accepts = bodyChecker(options.checkBody);
 
@@ -44,45 +54,59 @@ export function survey(text: string, fences: readonly Fence[], { tier }: Dialect
     textBefore: (index) => !isBlank(text, endOf(index - 1), startOf(index)),
     isLast: (index) =>
       index === fences.length - 1 && (fences[index]?.closesOnly || isBlank(text, fences[index]?.end ?? 0, text.length)),
+    closerFollows,
     canOpen(index) {
       const [fence, next] = [fences[index], fences[index + 1]];
       if (!fence || !next || fence.closesOnly) return false;
-      if (next.kind !== "bare" || next.tilde || next.width < fence.width) return true;
+      if (!closerFollows(index)) return true;
       // Blank lines between a closer and a fence whose heading is on the line below are a gap between statements.
       return next.heading ? !isBlank(text, fence.end, next.lineStart) : nextLine(text, fence.end) < next.lineStart;
     },
-    pairsWith: (index) => tallied(index)?.pairsWith ?? null,
-    followsHeading: (index) => tallied(index)?.followsHeading ?? false,
-    closersAfter: (index) => (tallied(fences.length - 1)?.closers ?? 0) - (tallied(index)?.closers ?? 0),
+    pairsWith: (index) => partner()[index] ?? null,
+    followsHeading: (index) => (widths().firstHeading.get(widthOf(index)) ?? index) < index,
+    hasOwnCloser: (index) => (widths().lastBare.get(widthOf(index)) ?? index) > index,
+    closersAfter: (index) => closers()[index] ?? 0,
     runs: (heading) => tier !== "reasoning" || heading.name.op === "NOTE",
     isChecked: (heading) => options.checkBody !== undefined && heading.name.op === "EXEC",
     wellFormed: (heading, index) => accepts(heading, () => bodyText(text, heading, startOf(index))),
   };
 }
 
-interface Tally {
-  pairsWith: "bare" | "labelled" | null;
-  followsHeading: boolean;
-  /** How many fences up to this one could close a block. */
-  closers: number;
+function partners(fences: readonly Fence[]): Partner[] {
+  let open: Partner = null;
+  let openWidth = 0;
+  return fences.map((fence) => {
+    const partner = fence.width === openWidth ? open : null;
+    if (isBracket(fence)) {
+      open = fence.kind !== "bare" ? "labelled" : partner ? null : "bare";
+      openWidth = fence.width;
+    }
+    return partner;
+  });
 }
 
-function tally(fences: readonly Fence[]): Tally[] {
-  const headingWidths = new Set<number>();
-  let open: Tally["pairsWith"] = null;
-  let openWidth = 0;
-  let closers = 0;
-  return fences.map(({ kind, tilde, width, heading }) => {
-    const pairsWith = width === openWidth ? open : null;
-    const followsHeading = headingWidths.has(width);
-    if (kind === "bare" || (kind === "heading" && width >= 6)) closers++;
-    if (heading) headingWidths.add(width);
-    if (!tilde && kind !== "name" && !(kind === "heading" && heading?.closedBy)) {
-      open = kind !== "bare" ? "labelled" : pairsWith ? null : "bare";
-      openWidth = width;
-    }
-    return { pairsWith, followsHeading, closers };
+function byWidth(fences: readonly Fence[]): Record<"firstHeading" | "lastBare", Map<number, number>> {
+  const firstHeading = new Map<number, number>();
+  const lastBare = new Map<number, number>();
+  fences.forEach(({ kind, tilde, heading, width }, index) => {
+    if (heading && !firstHeading.has(width)) firstHeading.set(width, index);
+    if (kind === "bare" && !tilde) lastBare.set(width, index);
   });
+  return { firstHeading, lastBare };
+}
+
+function closerCounts(fences: readonly Fence[]): number[] {
+  const canClose = ({ kind, width }: Fence) => kind === "bare" || (kind === "heading" && width >= 2 * MIN_FENCE);
+  let left = fences.reduce((count, fence) => count + Number(canClose(fence)), 0);
+  return fences.map((fence) => (canClose(fence) ? --left : left));
+}
+
+function lazy<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
 }
 
 function bodyChecker(checkBody: ParseOptions["checkBody"]): (heading: Heading, body: () => string | null) => boolean {

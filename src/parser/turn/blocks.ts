@@ -1,8 +1,7 @@
 import type { Heading } from "../heading/slots.ts";
 import type { Vocabulary } from "../language/operations.ts";
-import { lineEnd, locator, nextLine } from "../language/text.ts";
+import { isBlank, lineEnd, locator, nextLine } from "../language/text.ts";
 import type { Block } from "../pairing/blocks.ts";
-import { isBlank } from "../pairing/lines.ts";
 import type { ParseOptions, ParseResult } from "../types.ts";
 import { collector } from "./collector.ts";
 import { doubt, mayHaveJoined, pairingDoubts } from "./doubt.ts";

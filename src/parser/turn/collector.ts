@@ -1,8 +1,7 @@
 import type { Vocabulary } from "../language/operations.ts";
-import { advisory, type Finding } from "../language/report.ts";
-import { locator, type Span } from "../language/text.ts";
+import { advisory, type Finding, placed } from "../language/report.ts";
+import { isBlank, locator, type Span } from "../language/text.ts";
 import type { Block } from "../pairing/blocks.ts";
-import { isBlank } from "../pairing/lines.ts";
 import { readStatement, type Written } from "../statement/statement.ts";
 import type { Doubt, ParseOptions, ParseResult, Statement } from "../types.ts";
 import { deletesContent, doubt } from "./doubt.ts";
@@ -29,9 +28,8 @@ export function collector(text: string, vocabulary: Vocabulary, options: ParseOp
   let belowAnswer = false;
 
   function report(findings: readonly Finding[]): void {
-    if (findings.length === 0) return;
-    for (const { at, ...finding } of findings.toSorted((a, b) => a.at - b.at)) {
-      result.diagnostics.push({ ...finding, ...locateFinding(at) });
+    for (const finding of findings.length > 1 ? findings.toSorted((a, b) => a.at - b.at) : findings) {
+      result.diagnostics.push(placed(finding, locateFinding(finding.at)));
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Vocabulary } from "../language/operations.ts";
 import type { Block } from "../pairing/blocks.ts";
-import type { Fence } from "../pairing/lines.ts";
+import { type Fence, isBracket } from "../pairing/lines.ts";
 import type { Doubt, Statement, Target } from "../types.ts";
 
 const DOUBTS: Record<Doubt["kind"], Omit<Doubt, "kind">> = {
@@ -15,7 +15,7 @@ const DOUBTS: Record<Doubt["kind"], Omit<Doubt, "kind">> = {
   },
   "example-in-body": {
     message:
-      "A heading ended an open block whose closer turned up later, so the heading may be an example inside that body.",
+      "A block seemed to end, but its closer turned up later, so the headings in between may be examples in its body.",
     recovery: "Give the outer block a wider fence than any inside it, or close it before the next operation.",
   },
   "joined-body": {
@@ -32,53 +32,73 @@ const DOUBTS: Record<Doubt["kind"], Omit<Doubt, "kind">> = {
   },
 };
 
-export const doubt = (kind: Doubt["kind"]): Doubt => ({ kind, ...DOUBTS[kind] });
+export const doubt = (kind: Doubt["kind"]): Doubt => ({
+  kind,
+  message: DOUBTS[kind].message,
+  recovery: DOUBTS[kind].recovery,
+});
 
 const MARKDOWN = /\.(?:md|markdown|mdx)$/i;
 
 const pathOf = (target: Target): string => (target.kind === "url" ? target.pathname : target.raw);
 
 /** Whether a fence opens or closes a block of this width. */
-const pairsAt = (width: number) => (fence: Fence) =>
-  fence.width === width &&
-  !fence.tilde &&
-  fence.kind !== "name" &&
-  !(fence.kind === "heading" && fence.heading?.closedBy);
+const pairsAt = (width: number) => (fence: Fence) => fence.width === width && isBracket(fence);
+
+type Kinds = (Doubt["kind"] | undefined)[];
 
 /** The doubts that come from how blocks ended, for each block in turn. */
-export function pairingDoubts(blocks: readonly Block[], cutOff: boolean): (Doubt["kind"] | undefined)[] {
-  const kinds: (Doubt["kind"] | undefined)[] = [];
-  /** For each width, the first block that a heading ended and whose closer has not turned up. */
-  const cut = new Map<number, number>();
-  let heldBy = 0;
-
-  for (const [index, block] of blocks.entries()) {
-    for (const [width, first] of cut) {
-      if (!holdsLeftoverCloser(block, width)) continue;
-      for (let i = first; i <= index; i++) kinds[i] ??= "example-in-body";
-      cut.delete(width);
-    }
-    if (block.type !== "operation") continue;
-
-    // Narrower headings go on being suspect until one is as wide as the block that the first of them ended.
-    if (block.width < heldBy) kinds[index] = "narrower-heading";
-    else heldBy = 0;
-    if (block.ending !== "heading" || block.opener.kind === "name" || block.heading?.closedBy) continue;
-    if ((blocks[index + 1]?.width ?? Infinity) < block.width) {
-      kinds[index] = "narrower-heading";
-      heldBy = Math.max(heldBy, block.width);
-    }
-    if (!cut.has(block.width)) cut.set(block.width, index);
-  }
-
+export function pairingDoubts(blocks: readonly Block[], cutOff: boolean): Kinds {
+  const kinds: Kinds = blocks.map(() => undefined);
+  markExamples(blocks, kinds);
+  markNarrower(blocks, kinds);
   const unfinished = cutOff ? firstUnfinished(blocks) : -1;
-  return blocks.map((_, index) => (unfinished >= 0 && index >= unfinished ? "cut-off" : kinds[index]));
+  return unfinished < 0 ? kinds : kinds.fill("cut-off", unfinished);
 }
 
-/** A closer left over is a stray, opens a quotation, or is the first of its width in a block that never closes. */
-function holdsLeftoverCloser({ type, opener, ending, inner }: Block, width: number): boolean {
+const wasCut = ({ ending, opener, heading }: Block): boolean =>
+  ending === "heading" && opener.kind !== "name" && !heading?.closedBy;
+
+/** Whether a block inside it was left open, so that the fence which closed this one may have been that block's. */
+const isUneven = ({ inner, width }: Block): boolean =>
+  inner.length > 0 && inner.filter(pairsAt(width)).length % 2 === 1;
+
+/** Marks everything from a block that may have ended early down to the closer that was left over. */
+function markExamples(blocks: readonly Block[], kinds: Kinds): void {
+  /** For each width, the first block that may still be owed its closer. */
+  let owed: Map<number, number> | undefined;
+  blocks.forEach((block, index) => {
+    if (owed && (block.type !== "operation" || block.inner.length > 0)) {
+      for (const [width, first] of owed) {
+        if (!holdsLeftoverCloser(block, width)) continue;
+        kinds.fill("example-in-body", first, index + 1);
+        owed.delete(width);
+      }
+    }
+    if (!wasCut(block) && !isUneven(block)) return;
+    // A bare fence that opens an uneven quotation may be the end of a block inside the statement above.
+    const reopens = block.type === "quotation" && block.opener.kind === "bare" && blocks[index - 1]?.body;
+    owed ??= new Map();
+    if (!owed.has(block.width)) owed.set(block.width, reopens ? index - 1 : index);
+  });
+}
+
+/** Narrower headings stay suspect until one is as wide as the block that the first of them ended. */
+function markNarrower(blocks: readonly Block[], kinds: Kinds): void {
+  let wider = 0;
+  blocks.forEach((block, index) => {
+    if (block.type !== "operation") return;
+    if (block.width >= wider)
+      wider = wasCut(block) && (blocks[index + 1]?.width ?? Infinity) < block.width ? block.width : 0;
+    if (wider > 0) kinds[index] = "narrower-heading";
+  });
+}
+
+/** A closer left over is a stray, opens a quotation, or is the first of its width in a block that is itself unsound. */
+function holdsLeftoverCloser(block: Block, width: number): boolean {
+  const { type, opener, ending, inner } = block;
   if (type !== "operation" && opener.kind === "bare" && pairsAt(width)(opener)) return true;
-  return (ending === "end" || opener.tilde) && inner.find(pairsAt(width))?.kind === "bare";
+  return (ending !== "closer" || opener.tilde || isUneven(block)) && inner.find(pairsAt(width))?.kind === "bare";
 }
 
 function firstUnfinished(blocks: readonly Block[]): number {
@@ -91,15 +111,14 @@ function firstUnfinished(blocks: readonly Block[]): number {
   const index = blocks.findLastIndex(({ type }) => type === "operation");
   const last = blocks[index];
   if (!last) return -1;
-  const uneven = last.inner.filter(pairsAt(last.width)).length % 2 === 1;
   const leftover = blocks.slice(index + 1).some(({ type }) => type === "stray");
-  return last.ending === "short" || uneven || leftover ? index : -1;
+  return last.ending === "short" || isUneven(last) || leftover ? index : -1;
 }
 
 export function mayHaveJoined(statement: Statement, { inner, width }: Block): boolean {
   if (statement.op !== "EXEC" && statement.op !== "EDIT") return false;
-  if (statement.op === "EDIT" && statement.target && MARKDOWN.test(pathOf(statement.target))) return false;
-  return inner.some((fence) => fence.kind === "bare" && pairsAt(width)(fence));
+  if (!inner.some((fence) => fence.kind === "bare" && pairsAt(width)(fence))) return false;
+  return statement.op === "EXEC" || !statement.target || !MARKDOWN.test(pathOf(statement.target));
 }
 
 /** Whether the statement deletes a file or an entry, as opposed to log rows, a stream or a worker. */

@@ -1,9 +1,9 @@
 import { nameAt } from "../heading/characters.ts";
 import { isEverydayWord, type Vocabulary } from "../language/operations.ts";
 import { advisory, type Finding } from "../language/report.ts";
-import { clip, lineEnd, matchFrom, nextLine, type Span } from "../language/text.ts";
+import { clip, isBlank, lineEnd, matchFrom, nextLine, type Span } from "../language/text.ts";
 import type { Block } from "../pairing/blocks.ts";
-import { hasSlot, isBlank } from "../pairing/lines.ts";
+import { hasSlot } from "../pairing/lines.ts";
 
 /** A line that reads as an operation but has no fence. It is neither run nor kept as outside text. */
 export interface Unfenced extends Span {
