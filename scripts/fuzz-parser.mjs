@@ -95,7 +95,10 @@ function check(text, options) {
     );
   }
   if (statements.length < 100) {
-    assert.deepEqual(parse(render(statements), options).statements.map(essence), statements.map(essence));
+    assert.deepEqual(
+      parse(render(statements), { ...options, checkBody: undefined }).statements.map(essence),
+      statements.map(essence),
+    );
   }
   return spent;
 }

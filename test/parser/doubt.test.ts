@@ -16,7 +16,7 @@ const whole: Case[] = [
   ["every heading before that closer", "EDIT t READ B DELETE B B _ EDIT t B", [EXAMPLE, EXAMPLE, EXAMPLE, null]],
   ["a closer swallowed by a message that runs on", "EDIT t SEND t B t B", [EXAMPLE, EXAMPLE]],
   ["a closer swallowed by tildes", "EDIT ~ DELETE B ~ B", [EXAMPLE, EXAMPLE]],
-  ["a closer taken from an inner block", "NOTE t L t B sh t B t B _ READ", [EXAMPLE, EXAMPLE, null]],
+  ["a closer taken from an inner block", "READ t B NOTE t L t B sh t B t B", [null, EXAMPLE, EXAMPLE]],
   ["two EDITs, one closer missing and none left over", "EDIT t EDIT t B", [null, null]],
   ["a missing closer, and a labelled block later", "EDIT t READ B t L t B", [null, null]],
   ["a command whose body holds a bare fence", "sh t B t B t B", ["joined-body"]],
