@@ -207,6 +207,7 @@ function memory() {
     ["10x the files", tenfold, "~retry delay"],
     ["eight 96 MB logs and a 5 MB line", logs, "needle"],
     ["eight 96 MB logs and a 5 MB line", logs, "/(?=needle)/"],
+    ["eight 96 MB logs and a 5 MB line", logs, String.raw`/good\s+time/`],
   ]) {
     const args = [
       fileURLToPath(import.meta.url),

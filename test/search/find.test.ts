@@ -88,6 +88,11 @@ test("files that change between searches are seen as they are now", async () => 
   ]);
 });
 
+test("a pattern that ripgrep refuses is still answered", async () => {
+  const tree = { "a.txt": "needle", ...BALLAST };
+  expect(await open(onDisk(tree)).counts(/needle|(?:(?:q{900}){900}){900}/, Object.keys(tree))).toEqual({ "a.txt": 1 });
+});
+
 test("long files and a 5 MB line are counted exactly", async () => {
   const half = "x".repeat(2_500_000);
   const tree = { "line.txt": `${half}needle${half}`, "dense.log": `é needle ${"-".repeat(90)}\r\n`.repeat(90_000) };

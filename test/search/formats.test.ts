@@ -67,6 +67,14 @@ test("HTML and notebooks read as Markdown", async () => {
   expect(await formats.readable(mimetypeOf("a.ipynb"), "{")).toBeUndefined();
 });
 
+test("a long page loses nothing by being converted in pieces", async () => {
+  const items = Array.from({ length: 2000 }, (_, n) => `item ${n} & é`);
+  const list = items.map((item) => `<li><b>${item.replace("&", "&amp;")}</b>`).join("\n");
+  const page = `<title>T</title><div><h1>A</h1><script>${"x;".repeat(20_000)}</script><ul>${list}</ul></div><p>end`;
+  const lines = (await formats.readable("text/html", page)).split("\n").filter((line) => line !== "");
+  expect(lines).toEqual(["# A", ...items.map((item) => `* **${item}**`), "end"]);
+});
+
 test("a PDF gives its text and keeps its bytes", async () => {
   const bytes = new Uint8Array(pdf("first line", "second line"));
   expect(await formats.project("application/pdf", bytes)).toEqual({ ok: true, value: "first line\nsecond line\n" });

@@ -23,6 +23,7 @@ test.each([
   ["CRLF hides no empty line", /^$/, "a\r\n\r\nb\r\n", [""]],
   ["a class does not take the CR", /=[^;\n]*/, "a=1\r\nb=2\r\n", ["=1", "=2"]],
   ["\\n is a CRLF too", /a\nb/, "x\r\na\r\nb\r\n", ["a\r\nb"]],
+  ["a class that rules out CR changes nothing", /a[^\r\n]*\nb/, "a1\r\nb", ["a1\r\nb"]],
   ["a pattern may ask for the CR", /\r$/, "a\r\nb\n", ["\r"]],
   ["empty matches end", /x*/, "a😀x", ["", "", "x", ""]],
   ["an empty text has no line", /^/, "", []],

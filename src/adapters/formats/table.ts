@@ -9,7 +9,7 @@ export interface Format {
   dom?: () => Promise<Reader<Dom>>;
   /** It has no numbers or booleans, only text that may spell them. */
   untyped?: boolean;
-  /** The longest text whose issues are counted after an edit: what its reader gets through in about 25 ms. */
+  /** The longest text whose issues are counted after an edit: what its reader gets through well within 50 ms. */
   checkedLength?: number;
   /** Its first group, in the start of a text, is the summary. */
   summary?: RegExp;
@@ -22,7 +22,7 @@ const KIB = 1024;
 const json: Format = {
   name: "JSON",
   tree: async () => (await import("./readers/json.ts")).readJson,
-  checkedLength: 256 * KIB,
+  checkedLength: 128 * KIB,
   summary: /^(?: {2}| {4}|\t)"(?:description|title)": *"((?:[^"\\\n]|\\.)+)"/m,
 };
 
@@ -37,7 +37,7 @@ const csv: Format = {
 const xml: Format = {
   name: "XML",
   dom: async () => (await import("./readers/xml.ts")).readXml,
-  checkedLength: 32 * KIB,
+  checkedLength: 16 * KIB,
   summary: /<(?:title|description)>([^<]+)</,
 };
 
@@ -50,7 +50,7 @@ export const FORMATS = new Map<string, Format>(
     "application/jsonl": {
       name: "JSONL",
       tree: async () => (await import("./readers/json.ts")).readJsonLines,
-      checkedLength: 128 * KIB,
+      checkedLength: 64 * KIB,
     },
     "application/x-ipynb+json": {
       ...json,
@@ -60,13 +60,13 @@ export const FORMATS = new Map<string, Format>(
     "application/yaml": {
       name: "YAML",
       tree: async () => (await import("./readers/yaml.ts")).readYaml,
-      checkedLength: 16 * KIB,
+      checkedLength: 8 * KIB,
       summary: /^(?:name|title): +(.+)/m,
     },
     "application/toml": {
       name: "TOML",
       tree: async () => (await import("./readers/toml.ts")).readToml,
-      checkedLength: 32 * KIB,
+      checkedLength: 16 * KIB,
       summary: /^(?:description|title) *= *"(.+)"/m,
     },
     "text/csv": csv,
@@ -85,7 +85,7 @@ export const FORMATS = new Map<string, Format>(
     "text/x-diff": {
       name: "a diff",
       tree: async () => (await import("./readers/diff.ts")).readDiff,
-      checkedLength: 256 * KIB,
+      checkedLength: 32 * KIB,
       summary: /^Subject: (.+)/m,
     },
     "application/xml": xml,
@@ -93,9 +93,9 @@ export const FORMATS = new Map<string, Format>(
     "text/html": {
       name: "HTML",
       dom: async () => (await import("./readers/html.ts")).readHtml,
-      checkedLength: 32 * KIB,
+      checkedLength: 16 * KIB,
       summary: /<title[^<>]*>([^<]+)</i,
-      readable: async (text) => (await import("node-html-markdown")).NodeHtmlMarkdown.translate(text),
+      readable: async (text) => (await import("./html-markdown.ts")).htmlMarkdown(text),
     },
     "application/pdf": { name: "PDF", project: async (bytes) => (await import("./pdf.ts")).pdfText(bytes) },
   } satisfies Record<string, Format>),

@@ -34,7 +34,10 @@ function parse(text: string, base: number, issues: Issue[]): Tree | undefined {
         key = name;
       },
       onLiteralValue: (value, offset, length) => void add(offset, length, { value }),
-      onError: (code, offset) => issues.push({ offset: base + offset, cause: inWords(printParseErrorCode(code)) }),
+      onError(code, offset, length) {
+        const found = length > 0 ? ` at ${text.slice(offset, offset + Math.min(length, 20))}` : "";
+        issues.push({ offset: base + offset, cause: inWords(printParseErrorCode(code)) + found });
+      },
     },
     { allowTrailingComma: true, allowEmptyContent: true },
   );

@@ -5,6 +5,8 @@ import { badPattern } from "../problems.ts";
 import { globSource } from "./glob.ts";
 import { isSingle, syntaxOf } from "./syntax.ts";
 
+const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/g;
+
 export const isTextual = ({ dialect }: Matcher): boolean => dialect === "glob" || dialect === "regex";
 
 export function regexOf(matcher: Matcher): Result<RegExp> {
@@ -16,9 +18,10 @@ export function regexOf(matcher: Matcher): Result<RegExp> {
   }
 }
 
-/** The first match at or after an offset. */
 export interface Seeker {
-  source: string;
+  /** The pattern has `\r` outside a class, so it is about line endings and must see them as they are. */
+  seesCarriage: boolean;
+  /** The first match at or after an offset. */
   next(text: string, from: number): RegExpExecArray | null;
 }
 
@@ -43,13 +46,14 @@ function execFrom(regex: RegExp, text: string, from: number): RegExpExecArray | 
  */
 export function seekerOf(regex: RegExp): Seeker {
   const { source, flags } = regex;
+  const seesCarriage = source.match(ESCAPE_OR_CLASS)?.includes("\\r") ?? false;
   const alternatives = /\\[1-9k]/.test(source) ? [] : (syntaxOf(regex)?.alternatives ?? []);
   const runs = alternatives.map(({ elements }) => leadingRun(elements));
-  if (!runs.some(Boolean)) return { source, next: (text, from) => execFrom(regex, text, from) };
+  if (!runs.some(Boolean)) return { seesCarriage, next: (text, from) => execFrom(regex, text, from) };
   const here = new RegExp(source, `${flags}y`);
   const guarded = alternatives.map(({ raw }, at) => (runs[at] ? `(?<!${runs[at].raw})${raw}` : raw));
   const later = new RegExp(guarded.join("|"), flags);
-  return { source, next: (text, from) => execFrom(here, text, from) ?? execFrom(later, text, from) };
+  return { seesCarriage, next: (text, from) => execFrom(here, text, from) ?? execFrom(later, text, from) };
 }
 
 /** Maps offsets, asked for in rising order, from a text without the CR of each CRLF back to `text`. */
@@ -66,13 +70,13 @@ function restoring(text: string): (offset: number) => number {
 const isOffLine = (text: string, at: number): boolean =>
   at === text.length ? at === 0 || "\r\n".includes(text.charAt(at - 1)) : text[at] === "\n" && text[at - 1] === "\r";
 
-/** Reports each match until `found` returns false. CRLF and CR read as LF, unless the pattern itself names `\r`. */
+/** Reports each match until `found` returns false. CRLF and CR read as LF. */
 export function eachMatch(
-  { source, next }: Seeker,
+  { seesCarriage, next }: Seeker,
   text: string,
   found: (start: number, end: number) => boolean,
 ): void {
-  const seen = text.includes("\r") && !source.includes("\\r") ? text.replace(/\r\n?/g, "\n") : text;
+  const seen = !seesCarriage && text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
   const stored = seen.length === text.length ? (offset: number) => offset : restoring(text);
   for (let match = next(seen, 0); match; ) {
     const [start, end] = [match.index, match.index + match[0].length];

@@ -39,6 +39,6 @@ export async function* candidatesOf(
     bytes += size ?? 0;
   }
   const isWorthIt = bytes >= WORTH_SIFTING_BYTES;
-  if (isWorthIt) yield* sift(sieve, sifted, () => siftable.clear());
+  if (isWorthIt) yield* sift(sieve, sifted, (path) => siftable.delete(path));
   for (const path of isWorthIt ? direct : paths) yield { path };
 }

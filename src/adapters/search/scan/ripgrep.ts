@@ -1,4 +1,6 @@
 import { spawn } from "node:child_process";
+import { text } from "node:stream/consumers";
+import { LINE_FEED } from "./texts.ts";
 
 /** A file that may match. */
 export interface Candidate {
@@ -34,12 +36,15 @@ function* batchesOf(paths: readonly string[]): Generator<string[]> {
   }
 }
 
-/** Each file is its path and a NUL. With lines, they follow, and an empty line comes before the next file. */
+/**
+ * Splits ripgrep's output. Each file is its path and a NUL. If `withLines`, its lines follow, and an empty line comes
+ * before the next file. No line of its own is empty, since a filter needs at least one byte.
+ */
 async function* parse(output: AsyncIterable<Buffer>, withLines: boolean): AsyncGenerator<Candidate> {
+  /** Set while its lines are being read. */
   let path: string | undefined;
-  let parts: Buffer[] = [];
-  let size = 0;
-  let atLineStart = false;
+  let [parts, size]: [Buffer[], number] = [[], 0];
+  let lastByte: number | undefined;
 
   function take(): Buffer | undefined {
     const taken = size > MAX_LINES_BYTES ? undefined : parts.length === 1 ? parts[0] : Buffer.concat(parts);
@@ -47,48 +52,63 @@ async function* parse(output: AsyncIterable<Buffer>, withLines: boolean): AsyncG
     return taken;
   }
 
+  /** Where the byte that ends a path or its lines is, or -1. */
+  function separatorIn(chunk: Buffer, from: number): number {
+    if (path === undefined) return chunk.indexOf(0, from);
+    if (from === 0 && lastByte === LINE_FEED && chunk[0] === LINE_FEED) return 0;
+    const found = chunk.indexOf("\n\n", from);
+    return found < 0 ? found : found + 1;
+  }
+
   for await (const chunk of output) {
     for (let from = 0; from < chunk.length; ) {
-      const isSplit = path !== undefined && from === 0 && atLineStart && chunk[0] === 10;
-      const found = isSplit ? 0 : chunk.indexOf(path === undefined ? 0 : "\n\n", from);
-      const end = found < 0 ? chunk.length : path === undefined || isSplit ? found : found + 1;
-      size += end - from;
-      if (size <= MAX_LINES_BYTES) parts.push(chunk.subarray(from, end));
-      from = end + 1;
-      if (found < 0) break;
+      const separator = separatorIn(chunk, from);
+      const part = chunk.subarray(from, separator < 0 ? undefined : separator);
+      size += part.length;
+      if (size <= MAX_LINES_BYTES) parts.push(part);
+      if (separator < 0) break;
+      from = separator + 1;
       if (path !== undefined) yield { path, lines: take() };
-      path = path === undefined ? String(take()) : undefined;
-      if (path === undefined || withLines) continue;
-      yield { path };
-      path = undefined;
+      else if (!withLines) yield { path: String(take()) };
+      path = path === undefined && withLines ? String(take()) : undefined;
     }
-    atLineStart = chunk.at(-1) === 10;
+    lastByte = chunk.at(-1);
   }
   if (path !== undefined) yield { path, lines: take() };
 }
 
-/** Returns whether every file was searched. */
-async function* run({ root, filter, lineByLine }: Sieve, paths: string[]): AsyncGenerator<Candidate, boolean> {
+/** The files that ripgrep did not search to the end, judging by how it ended. */
+function unsearched(paths: string[], status: unknown, complaints: string): string[] {
+  if (status === 0 || status === 1) return [];
+  const given = new Set(paths);
+  const named = complaints
+    .trimEnd()
+    .split("\n")
+    .map((line) => /^rg: (.+?): .*\(os error \d+\)$/.exec(line)?.[1] ?? "");
+  return status === 2 && named.every((path) => given.has(path)) ? named : paths;
+}
+
+/** Yields what ripgrep reports, and takes out of `doubtful` each file that it reported or ruled out. */
+async function* run({ root, filter, lineByLine }: Sieve, doubtful: Set<string>): AsyncGenerator<Candidate> {
   const { rgPath } = await import("@vscode/ripgrep");
-  const child = spawn(rgPath, [...FLAGS, ...(lineByLine ? LINES : FILES), "--regexp", filter, "--", ...paths], {
-    cwd: root,
-    env: {},
-    stdio: ["ignore", "pipe", "ignore"],
-    windowsHide: true,
-  });
+  const paths = [...doubtful];
+  const args = [...FLAGS, ...(lineByLine ? LINES : FILES), "--regexp", filter, "--", ...paths];
+  const child = spawn(rgPath, args, { cwd: root, env: {}, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
   const status = new Promise((resolve) => child.on("error", resolve).on("exit", resolve));
+  const complaints = text(child.stderr).catch(() => "");
   const watchdog = setTimeout(() => child.kill(), PATIENCE_MS);
   try {
-    // The last file's lines are only known to be whole once ripgrep has ended well.
+    // The last file's lines are only known to be whole once ripgrep has ended.
     let held: Candidate | undefined;
     for await (const candidate of parse(child.stdout, lineByLine)) {
-      if (held) yield held;
+      if (held && doubtful.delete(held.path)) yield held;
       held = candidate;
       watchdog.refresh();
     }
-    const complete = (await status) === 0 || (await status) === 1;
-    if (held && complete) yield held;
-    return complete;
+    const left = unsearched(paths, await status, await complaints).filter((path) => doubtful.has(path));
+    doubtful.clear();
+    for (const path of left) doubtful.add(path);
+    if (held && !doubtful.has(held.path)) yield held;
   } finally {
     clearTimeout(watchdog);
     child.kill();
@@ -96,28 +116,24 @@ async function* run({ root, filter, lineByLine }: Sieve, paths: string[]): Async
 }
 
 /**
- * Rules out files and lines that cannot match. If ripgrep fails for any reason, the files it did not report are
- * candidates too, and `onFailure` is called: the answer never depends on it.
+ * Rules out files and lines that cannot match. The answer never depends on ripgrep: a file that it fails on, for any
+ * reason, is a candidate too, and is passed to `onFailure`.
  */
-export async function* sift(sieve: Sieve, paths: readonly string[], onFailure: () => void): AsyncGenerator<Candidate> {
+export async function* sift(
+  sieve: Sieve,
+  paths: readonly string[],
+  onFailure: (path: string) => void,
+): AsyncGenerator<Candidate> {
   for (const batch of batchesOf(paths)) {
-    const reported = new Set<string>();
-    const candidates = run(sieve, batch);
+    const doubtful = new Set(batch);
     try {
-      for (;;) {
-        const next = await candidates.next().catch(() => ({ done: true as const, value: false }));
-        if (!next.done) {
-          reported.add(next.value.path);
-          yield next.value;
-        } else if (next.value) break;
-        else {
-          onFailure();
-          yield* batch.filter((path) => !reported.has(path)).map((path) => ({ path }));
-          break;
-        }
-      }
-    } finally {
-      await candidates.return(false);
+      yield* run(sieve, doubtful);
+    } catch {
+      // It is not installed, or may not be run here.
+    }
+    for (const path of doubtful) {
+      onFailure(path);
+      yield { path };
     }
   }
 }

@@ -16,8 +16,15 @@ export interface Scan extends Terms {
   maxFileBytes: number;
 }
 
-async function* piecesOf({ shelf, lineByLine }: Scan, entry: Entry, lines?: Uint8Array): AsyncGenerator<string> {
-  if (lines) {
+/** Throws if the file cannot be searched. A binary file has no pieces. */
+async function* piecesOf(
+  { shelf, lineByLine, maxFileBytes }: Scan,
+  entry: Entry,
+  lines?: Uint8Array,
+): AsyncGenerator<string> {
+  if (entry.size > maxFileBytes) {
+    if (!(await isBinaryFile(shelf, entry))) throw new RangeError("The file is too large.");
+  } else if (lines) {
     if (!(await isBinaryFile(shelf, entry))) yield withoutBom(decode(lines));
   } else if (lineByLine && isLong(entry)) {
     yield* windowsOf(shelf, entry);
@@ -32,10 +39,9 @@ async function addFile(job: Scan, tally: Tally, { path, lines }: Candidate): Pro
   const [entry] = (await tally.suits(mimetype)) ? await job.shelf.entries([path]) : [];
   if (!entry) return done;
   const subject = { key: path, realPath: entry.realPath, length: entry.size, mimetype };
-  const pieces = entry.size > job.maxFileBytes ? undefined : piecesOf(job, entry, lines);
+  const pieces = piecesOf(job, entry, lines);
   for (;;) {
-    const piece = await pieces?.next().catch(() => undefined);
-    if (!piece) tally.skip(path);
+    const piece = await pieces.next().catch(() => tally.skip(path));
     if (!piece || piece.done) return done;
     const added = await tally.add(subject, piece.value);
     if (!added.ok) return added;

@@ -5,7 +5,7 @@ import { formats, isProjected } from "../../formats/index.ts";
 import type { Entry, Shelf } from "./shelf.ts";
 
 const WINDOW_BYTES = 1 << 20;
-const LINE_FEED = 10;
+export const LINE_FEED = 10;
 
 export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
 

@@ -73,12 +73,23 @@ export function createPool<Api>({ url, host, size, idleMs }: PoolOptions): Pool<
     return result;
   }
 
+  function vacancy(signal?: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      function wake(): void {
+        signal?.removeEventListener("abort", wake);
+        resolve();
+      }
+      signal?.addEventListener("abort", wake);
+      waiting.push(wake);
+    });
+  }
+
   return {
     async run(call, signal) {
       while (!closed && !signal?.aborted) {
         const member = [...members].find(({ interrupt }) => !interrupt) ?? (members.size < size ? hire() : undefined);
         if (member) return employ(member, call, signal);
-        await new Promise<void>((wake) => waiting.push(wake));
+        await vacancy(signal);
       }
       return cancelled();
     },
