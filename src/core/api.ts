@@ -1,4 +1,6 @@
 // What every entry point exports.
+
+export { type CapabilityPolicy, READ_ONLY } from "./authority/policy.ts";
 export type { Accounting, Cost, RequestAccounting, Usage } from "./contracts/accounting.ts";
 export type { Notice } from "./contracts/notice.ts";
 export { FencelineError, type Problem, type Result } from "./contracts/result.ts";
@@ -13,8 +15,10 @@ export type { Files } from "./ports/files.ts";
 export type { Effort, Endpoint, Exchange, ModelRequest, Packet, Provider } from "./ports/provider.ts";
 export type { Storage } from "./ports/storage.ts";
 export type { ProposalPolicy, Settings, SettingsInput } from "./settings/settings.ts";
-export type { LogRow, ProposalEvent, RunEvent, RunResult } from "./workspace/events.ts";
+export type { LogRow, ProposalEvent, QuestionEvent, RunEvent, RunResult } from "./workers/events.ts";
+export type { Allowances } from "./workspace/allowances.ts";
+export type { ForkOptions } from "./workspace/fork.ts";
 export type { Run } from "./workspace/run.ts";
 export type { ResumeOptions, RunOptions } from "./workspace/terms.ts";
 export type { UndoOptions, UndoReport } from "./workspace/undo.ts";
-export type { LoopSummary, Workspace } from "./workspace/workspace.ts";
+export type { Capabilities, LoopSummary, WorkerSummary, Workspace } from "./workspace/workspace.ts";

@@ -7,12 +7,14 @@ import type { SettingsInput } from "./settings/settings.ts";
 
 export * from "./api.ts";
 export { fail, ok } from "./contracts/result.ts";
+export type { Connector } from "./ports/connector.ts";
+export type { Executor } from "./ports/executor.ts";
+export type { Family } from "./ports/family.ts";
 export type { Formats } from "./ports/formats.ts";
 export type { Git } from "./ports/git.ts";
-export type { Disk, Ports } from "./ports/host.ts";
+export type { Disk, Kit, Ports } from "./ports/host.ts";
 export type { Models } from "./ports/models.ts";
 export type { Search } from "./ports/search.ts";
-export type { Shell } from "./ports/shell.ts";
 export type { System } from "./ports/system.ts";
 
 /** An engine on ports of your own. */

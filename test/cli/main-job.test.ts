@@ -108,16 +108,15 @@ test("--continue goes on in the last conversation, and cancel ends an unfinished
 });
 
 test("Ctrl-C cancels the loop and stops its command", async () => {
-  const server = await modelServer({ replies: [op("sh", "echo $$ > pid; sleep 300") + op("WAIT")] });
+  const server = await modelServer({ replies: [op("sh", "while :; do echo >> beats; sleep 0.02; done") + op("WAIT")] });
   const root = checkout();
   const { child, exited } = user(root).start(["run", "Wait.", "--approve", "accept", ...local(server.url)]);
-  const pid = await vi.waitUntil(
-    () => existsSync(join(root, "pid")) && Number(readFileSync(join(root, "pid"), "utf8")),
-    20_000,
-  );
+  await vi.waitUntil(() => existsSync(join(root, "beats")), 20_000);
   child.kill("SIGINT");
   expect((await exited).code).toBe(130);
-  expect(() => process.kill(pid, 0)).toThrow();
+  const { size } = statSync(join(root, "beats"));
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  expect(statSync(join(root, "beats")).size).toBe(size);
 });
 
 test("--json is one event a line, with U+2028 escaped", async () => {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { type CapabilityPolicy, intersection, READ_ONLY } from "../../core/authority/policy.ts";
 import { isRecord } from "../../core/contracts/json.ts";
 import { FencelineError, messageOf, type Problem, problem } from "../../core/contracts/result.ts";
 import { isSetting, readSettings, settingFromText, unknownSetting } from "../../core/settings/read.ts";
@@ -90,7 +91,12 @@ export function configure(flags: Flags, env: Environment): { settings: Partial<S
 
   const policy = readTextFile(join(configFolder(env), "AGENTS.md"))?.trim();
   const layers = [{ policy }, checked(path, fromFile), ...variableLayers(env), ...flagLayers(flags)];
-  // An exclusion is a promise about what leaves the machine, so a later layer adds to it and cannot take it back.
+  // An exclusion or a denial is a promise, so a later layer adds to it and cannot take it back.
   const exclude = layers.flatMap((layer) => (Array.isArray(layer.exclude) ? layer.exclude : []));
-  return { settings: Object.assign({}, ...layers, { exclude }), db: flags.db ?? (env.FENCELINE_DB || db) };
+  const policies = layers.flatMap((layer) => (layer.capabilities as CapabilityPolicy | undefined) ?? []);
+  const capabilities = intersection(flags["read-only"] ? [...policies, READ_ONLY] : policies);
+  return {
+    settings: Object.assign({}, ...layers, { exclude, capabilities }),
+    db: flags.db ?? (env.FENCELINE_DB || db),
+  };
 }

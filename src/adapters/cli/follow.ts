@@ -1,31 +1,13 @@
 import process from "node:process";
 import { describeBill } from "../../core/accounting/describe.ts";
-import type { ProposalEvent, ProposalPolicy, Run, RunResult, Workspace } from "../../core/api.ts";
+import type { ProposalPolicy, Run, RunResult, Workspace } from "../../core/api.ts";
 import { FencelineError, isKind } from "../../core/contracts/result.ts";
+import { decide, reply } from "./answers.ts";
 import type { Flags } from "./flags.ts";
 import { showEvent, showProposal } from "./progress.ts";
-import { ask, canAsk, paint, print, printJson, quote, say, visible } from "./terminal.ts";
+import { canAsk, paint, print, printJson, quote, say, visible } from "./terminal.ts";
 
 const EXIT = { concluded: 0, failed: 1, stopped: 3, cancelled: 130 };
-
-/** Returns false if there is nobody to decide. */
-async function decide(proposal: ProposalEvent, policy: ProposalPolicy, over: AbortSignal): Promise<boolean> {
-  const question = `${proposal.diff ? "Write" : "Run"} this? ${paint("dim", "y, n, or a reason to reject:")} `;
-  let answer = policy === "accept" ? "y" : policy === "reject" ? "n" : "";
-  while (answer === "") {
-    const typed = canAsk() ? await ask(question, over) : undefined;
-    if (typed === undefined) return over.aborted;
-    answer = typed.trim();
-  }
-  const deciding = /^y(es)?$/i.test(answer)
-    ? proposal.accept()
-    : proposal.reject(/^no?$/i.test(answer) ? undefined : answer);
-  // It may have timed out, or been cancelled, while the question stood. Its row says so.
-  await deciding.catch((error) => {
-    if (!(error instanceof FencelineError)) throw error;
-  });
-  return true;
-}
 
 function resumeCommand({ name }: Workspace, { db, replay }: Flags): string {
   const program = process.env.npm_lifecycle_event === "start" ? "npm start --" : "fenceline";
@@ -70,8 +52,12 @@ export async function follow(run: Run, workspace: Workspace, flags: Flags, polic
     if (event.type === "end") break;
     if (flags.json) printJson(event);
     else showEvent(event);
-    if (event.type !== "proposal") continue;
+    if (event.type !== "proposal" && event.type !== "question") continue;
     void run.result.then(() => over.abort());
+    if (event.type === "question") {
+      if (await reply(event, over.signal)) continue;
+      break;
+    }
     if (!flags.json || (policy === "review" && canAsk())) showProposal(event);
     if (!(await decide(event, policy, over.signal))) break;
   }

@@ -15,7 +15,7 @@ interface Command {
 
 const PLACE: FlagName[] = ["root", "db", "workspace", "include", "exclude", "set", "json"];
 const MODEL: FlagName[] = ["model", "base-url", "context-window"];
-const TERMS: FlagName[] = ["approve", "effort", "max-turns", "max-cost"];
+const TERMS: FlagName[] = ["approve", "read-only", "effort", "max-turns", "max-cost"];
 const SHARED = [...MODEL, ...TERMS, ...PLACE];
 
 const COMMANDS: Record<string, Command> = {
@@ -48,6 +48,12 @@ const COMMANDS: Record<string, Command> = {
     about: "Put back the files that the last loop wrote",
     flags: ["after", ...SHARED],
     load: async () => (await import("./commands/history.ts")).undo,
+  },
+  allow: {
+    words: "[prefix…]",
+    about: "Let commands that start so run without asking in this root, or list those that do",
+    flags: ["revoke", ...PLACE],
+    load: async () => (await import("./commands/allow.ts")).allow,
   },
   log: {
     words: "[loop/turn/row]",

@@ -26,17 +26,25 @@ export function rowLine({ op, operands = [], pattern, status, facts = {}, proble
   return `${asked}  ${paint("dim", outcome.filter(Boolean).join(", "))}`.trimEnd();
 }
 
-function showRow(row: LogRow): void {
+function showRow(row: LogRow, worker: string): void {
   const isReply = row.op === "SEND" && !row.operands && row.status === 200;
   const isConclusion = row.op === "KILL" && !row.operands && row.status === 200;
-  if (row.origin === "user" || row.tags?.includes("init") || row.tags?.includes("backup") || isConclusion) return;
-  say(isReply ? visible(row.body?.text ?? "") : `  ${rowLine(row)}`);
+  if (
+    row.origin === "user" ||
+    row.origin === "worker" ||
+    row.tags?.includes("init") ||
+    row.tags?.includes("backup") ||
+    isConclusion
+  )
+    return;
+  const who = worker === "main" ? "" : paint("cyan", `${worker}: `);
+  say(isReply ? who + visible(row.body?.text ?? "") : `  ${who}${rowLine(row)}`);
   const output = row.facts?.source ? row.body?.text.split("\n").slice(-OUTPUT_LINES) : undefined;
   if (output) say(paint("dim", indented(output.map((line) => clip(line, 200)).join("\n"))));
 }
 
 export function showEvent(event: RunEvent): void {
-  if (event.type === "row") showRow(event.row);
+  if (event.type === "row") showRow(event.row, event.worker);
   else if (event.type === "notice" && !UNSHOWN_NOTICES.has(event.notice.kind)) {
     say(paint(event.notice.level === "info" ? "dim" : "yellow", `  ${visible(event.notice.message)}`));
   }

@@ -7,7 +7,7 @@ import type { Storage } from "../../core/ports/storage.ts";
 import { readSettings } from "../../core/settings/read.ts";
 import type { SettingsInput } from "../../core/settings/settings.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
-import { systemShell } from "../exec/shell.ts";
+import { builtinExecutors } from "../exec/index.ts";
 import { openDiskFiles } from "../files/disk.ts";
 import { formats } from "../formats/index.ts";
 import { hermeticGit } from "../git/index.ts";
@@ -64,14 +64,28 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
         path,
         files,
         git: hermeticGit(path, env),
-        shell: systemShell({ root: path, env, secrets: providers.keyVariables }),
       });
     },
     openSearch(files, root) {
       const indexPath =
         root && keepsIndex ? join(cacheFolder(env), `index-${system.digest(root).slice(0, 16)}.db`) : undefined;
       const embedder = settings.embedder && { ...settings.embedder, maxBytes: settings.maxEmbedBytes };
-      return createSearch({ files, root, indexPath, workerUrl, embedder, fetch });
+      return createSearch({ files, root, indexPath, workerUrl, embedder, fetch: globalThis.fetch });
+    },
+    openKit({ files, path: root }) {
+      const { envAllow, killGraceMs, sandbox, sandboxHosts } = settings;
+      const options = {
+        files,
+        env,
+        secrets: providers.keyVariables,
+        envAllow,
+        killGraceMs,
+        sandbox,
+        sandboxHosts,
+        protectedPaths: [],
+        workerUrl,
+      };
+      return { executors: root ? builtinExecutors({ ...options, root }) : [], tools: [], connectors: [], families: [] };
     },
   };
   return new Engine(ports, settings, model);

@@ -10,6 +10,8 @@ export interface Address {
   channel?: string;
   /** Written with no path at all, as `worker://ann` is: it names the authority itself. */
   bare?: boolean;
+  /** A URI as it was written, less its channel. */
+  raw?: string;
 }
 
 /** Resolves `.` and `..` by the text alone. A path that leaves the root keeps its leading `..`. */
@@ -36,7 +38,14 @@ export function toAddress(target: Target): Address {
   const [, authority = "", path, channel] = /^[^:]*:\/\/([^/#]*)(\/[^#]*)?(?:#(.*))?$/s.exec(target.raw) ?? [];
   const { scheme } = target;
   if (scheme === "file") return { scheme, authority: "", path: normalisePath(authority + (path ?? "")), channel };
-  return { scheme, authority, path: decodePath(normalisePath(path ?? "")), channel, bare: path === undefined };
+  return {
+    scheme,
+    authority,
+    path: decodePath(normalisePath(path ?? "")),
+    channel,
+    bare: path === undefined,
+    raw: `${scheme}://${authority}${path ?? ""}`,
+  };
 }
 
 export function formatAddress({ scheme, authority, path, channel, bare }: Address): string {

@@ -1,12 +1,13 @@
-import { isOutside, normalisePath } from "../address/address.ts";
-import { contains, globTest, isGlob, placeIn } from "../address/globs.ts";
+import { isOutside } from "../address/address.ts";
+import { contains, placeIn } from "../address/globs.ts";
 import { done, fail, isKind, ok, type Result } from "../contracts/result.ts";
 import { serial } from "../contracts/waiting.ts";
 import type { Files, FileWrite } from "../ports/files.ts";
+import type { Kit } from "../ports/host.ts";
 import type { Search } from "../ports/search.ts";
-import type { Shell } from "../ports/shell.ts";
 import type { Settings } from "../settings/settings.ts";
-import { exclusionTest } from "./exclusions.ts";
+import { exclusionTest, inGitFolder } from "./exclusions.ts";
+import { type Inclusion, inclusionOf, listIncluded } from "./inclusions.ts";
 import type { Repository } from "./repository.ts";
 import type { RootRecords } from "./root.ts";
 
@@ -18,23 +19,25 @@ export interface Root {
   search: Search;
   records: RootRecords;
   repository?: Repository;
-  shell?: Shell;
+  kit: Kit;
 }
 
 type Rules = Pick<Settings, "include" | "exclude" | "secretGlobs" | "gitMembership" | "fileCreateScope">;
 
 const NOTHING: readonly string[] = [];
 
-const inGitFolder = (path: string): boolean => /(^|\/)\.git(\/|$)/i.test(path);
-
 /** The files that a workspace may see and write: (tracked + included + created) − excluded. */
 export class Checkout {
   readonly root: Root;
   /** Sorted, and the same array for as long as they are unchanged. */
   members: readonly string[] = [];
-  readonly isExcluded: (path: string) => boolean;
+
   readonly #rules: Rules;
-  readonly #includes: { glob: string; folder: string; matches(path: string): boolean }[];
+  readonly #isSecret: (path: string) => boolean;
+  #isUnwanted: (path: string) => boolean;
+  #includes: Inclusion[];
+  #overlay = "[]";
+  #listedOverlay = "[]";
   #tracked: readonly string[] = [];
   #untracked: readonly string[] = [];
   #stamp: string | undefined;
@@ -44,16 +47,29 @@ export class Checkout {
   constructor(root: Root, rules: Rules) {
     this.root = root;
     this.#rules = rules;
-    const [isUnwanted, isSecret] = [exclusionTest(rules.exclude), exclusionTest(rules.secretGlobs)];
-    this.isExcluded = (path) => isSecret(path) || (rules.exclude.length > 0 && isUnwanted(path));
-    this.#includes = rules.include.map((glob) => {
-      const path = normalisePath(glob).replace(/\/$/, "") || "**";
-      const segments = path.split("/");
-      const fixed = segments.findIndex(isGlob);
-      const [itself, inside] = [globTest(path, { dot: true }), globTest(`${path}/**`, { dot: true })];
-      const folder = segments.slice(0, fixed < 0 ? undefined : fixed).join("/");
-      return { glob, folder, matches: (file) => file === path || itself(file) || inside(file) };
-    });
+    this.#isSecret = exclusionTest(rules.secretGlobs);
+    this.#isUnwanted = exclusionTest(rules.exclude);
+    this.#includes = rules.include.map((glob) => inclusionOf(glob));
+  }
+
+  /** The `members` definitions of the workspace's workers, on top of its settings. They hold from the next refresh. */
+  setOverlay(overlay: readonly { glob: string; byModel: boolean }[]): void {
+    if (JSON.stringify(overlay) === this.#overlay) return;
+    const [hides, adds] = [
+      overlay.filter(({ glob }) => glob.startsWith("!")),
+      overlay.filter(({ glob }) => !glob.startsWith("!")),
+    ];
+    this.#overlay = JSON.stringify(overlay);
+    this.#isUnwanted = exclusionTest([...this.#rules.exclude, ...hides.map(({ glob }) => glob.slice(1))]);
+    this.#includes = [
+      ...this.#rules.include.map((glob) => inclusionOf(glob)),
+      ...adds.map(({ glob, byModel }) => inclusionOf(glob, byModel)),
+    ];
+    this.#stale.members = true;
+  }
+
+  isExcluded(path: string): boolean {
+    return this.#isSecret(path) || this.#isUnwanted(path);
   }
 
   has(path: string): boolean {
@@ -64,9 +80,9 @@ export class Checkout {
     return contains(this.#tracked, path);
   }
 
-  /** The `include` glob that admits a path. */
+  /** The glob of the user's that admits a path. */
   includedBy(path: string): string | undefined {
-    return this.#includes.find(({ matches }) => matches(path))?.glob;
+    return this.#includes.find(({ matches, byModel }) => !byModel && matches(path))?.glob;
   }
 
   /** A command has run, or a loop is starting: anything may have changed. */
@@ -102,7 +118,7 @@ export class Checkout {
     this.#stamp = this.root.repository?.git.stamp();
     const [tracked, included] = await Promise.all([
       this.#listTracked(),
-      this.#listIncluded(),
+      listIncluded(this.#includes, this.root),
       this.root.records.catchUp(),
     ]);
     if (!tracked.ok) return tracked;
@@ -110,7 +126,9 @@ export class Checkout {
     const others = [...new Set([...included.value, ...(await this.#listCreated(tracked.value))])];
     const untracked = others.filter((path) => !this.#rules.gitMembership || !contains(tracked.value, path)).sort();
 
-    if (tracked.value === this.#tracked && untracked.join("\0") === this.#untracked.join("\0")) return done;
+    const isSame = tracked.value === this.#tracked && this.#overlay === this.#listedOverlay;
+    if (isSame && untracked.join("\0") === this.#untracked.join("\0")) return done;
+    this.#listedOverlay = this.#overlay;
     [this.#tracked, this.#untracked] = [tracked.value, untracked];
     const all = this.#rules.gitMembership ? [...tracked.value, ...untracked] : untracked;
     this.members = (untracked.length > 0 ? all.sort() : all).filter((path) => !this.isExcluded(path));
@@ -130,20 +148,6 @@ export class Checkout {
   #worksWithoutGit(answer: Result<unknown>): boolean {
     const absent = !answer.ok && (isKind(answer.problem, "not-a-checkout") || isKind(answer.problem, "git-missing"));
     return absent && this.#includes.length > 0;
-  }
-
-  async #listIncluded(): Promise<Result<string[]>> {
-    let paths: string[] = [];
-    for (const { folder, matches } of this.#includes) {
-      const place = await this.root.files.locate(folder);
-      if (!place.ok) return place;
-      if (place.value.kind === "file" && !inGitFolder(folder)) paths.push(folder);
-      if (place.value.kind !== "folder" || inGitFolder(folder)) continue;
-      const found = await this.root.files.walk(folder);
-      if (!found.ok) return found;
-      paths = paths.concat(found.value.filter(matches));
-    }
-    return ok(paths);
   }
 
   /** A created file that has vanished loses its record; one that git now ignores keeps it, but is no member. */

@@ -10,6 +10,7 @@ const either = (globs: readonly string[]): ((text: string) => boolean) => {
  * below it, and a leading `!` makes an exception. Case is ignored, because some file systems ignore it.
  */
 export function exclusionTest(globs: readonly string[]): (path: string) => boolean {
+  if (globs.length === 0) return () => false;
   const matcher = (list: readonly string[]): ((path: string, name: string) => boolean) => {
     const bare = list.map((glob) => glob.replace(/\/$/, ""));
     const byName = either(bare.filter((glob) => !glob.includes("/")));
@@ -31,3 +32,5 @@ export function exclusionTest(globs: readonly string[]): (path: string) => boole
   };
   return isExcluded;
 }
+
+export const inGitFolder = (path: string): boolean => /(^|\/)\.git(\/|$)/i.test(path);

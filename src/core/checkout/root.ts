@@ -9,6 +9,9 @@ import type { System } from "../ports/system.ts";
 export class RootRecords {
   /** Files that the engine created. They are members although git does not track them. */
   readonly created = new Set<string>();
+  /** Commands that run, and web hosts that are read from, without asking. */
+  readonly prefixes = new Set<string>();
+  readonly hosts = new Set<string>();
   /** By last use, oldest first. */
   readonly workspaces = new Set<string>();
   readonly #stream: FactStream<RootFact>;
@@ -22,6 +25,8 @@ export class RootRecords {
     this.#stream = new FactStream(stream, RootFact, (fact) => {
       if (fact.type === "created") this.created.add(fact.path);
       else if (fact.type === "removed") this.created.delete(fact.path);
+      else if (fact.type === "prefix") this.prefixes[fact.allowed ? "add" : "delete"](fact.prefix);
+      else if (fact.type === "host") this.hosts[fact.allowed ? "add" : "delete"](fact.host);
       else {
         this.workspaces.delete(fact.workspace);
         this.workspaces.add(fact.workspace);

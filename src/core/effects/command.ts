@@ -1,43 +1,74 @@
+import { isCovered } from "../authority/prefixes.ts";
+import { ok } from "../contracts/result.ts";
 import type { Proposal, StreamStart } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
-import type { Launcher, LiveStream } from "../streams/streams.ts";
+import type { Launcher } from "../ports/executor.ts";
+import { streamAddress } from "../streams/address.ts";
+import type { LiveStream, Manner } from "../streams/streams.ts";
 import { type Context, finishSteps, nextPath } from "./context.ts";
-import { refused, review } from "./review.ts";
+import { refused, reviewOf } from "./review.ts";
 
-export interface PlannedCommand extends Omit<StreamStart, "path"> {
+/** Something to start as a stream. */
+export interface PlannedCommand {
+  start: Omit<StreamStart, "path" | "during">;
   draft: Draft;
-  /** What the reviewer is shown. */
-  proposal: Omit<Proposal, "id">;
+  /** What the reviewer is shown. Absent if its effect needs no decision. */
+  proposal?: Omit<Proposal, "id">;
   launcher: Launcher;
-  background: boolean;
+  manner: Manner;
 }
 
-/** Reviews a command and starts it as a stream, behind any command of its turn that is still running. */
+/** A prefix that the user has allowed stands for their answer, but only for a plain `sh` command in the root. */
+async function isAllowed(
+  { op, targets, command = "", cwd, env }: Omit<Proposal, "id">,
+  { loop, records }: Context,
+): Promise<boolean> {
+  if (loop.terms.proposals !== "review" || loop.turn?.proposal || op !== "sh" || targets.length > 0 || cwd || env)
+    return false;
+  // It may have been revoked by another process a moment ago.
+  await records.catchUp();
+  return isCovered(command, records.prefixes);
+}
+
+/** Records the step as done and the stream as started, and only then starts it. */
+export function openStream(
+  step: number,
+  { start, draft, launcher, manner }: PlannedCommand,
+  context: Context,
+  behind?: LiveStream,
+): void {
+  const { streams, settings } = context;
+  const stream = { ...start, path: nextPath(context), during: context.stamp().during };
+  const ahead = manner === "open" ? undefined : (streams.wait ?? (behind && streams.get(behind.path) && 0));
+  const queue =
+    ahead === undefined
+      ? { outcome: "started" }
+      : { outcome: "queued", executionsAhead: ahead, concurrency: settings.execConcurrency };
+  context.record({ type: "stream.started", ...stream });
+  finishSteps(
+    context,
+    [step],
+    [
+      {
+        ...draft,
+        status: ahead === undefined ? draft.status : 202,
+        facts: { ...draft.facts, ...queue, stream: streamAddress(stream) },
+      },
+    ],
+  );
+  streams.start(stream, launcher, manner, manner === "open" ? undefined : behind);
+}
+
+/** Gets a command decided on, and starts it behind any command of its turn that is still running. */
 export async function performCommand(
   step: number,
   command: PlannedCommand,
   behind: LiveStream | undefined,
   context: Context,
 ): Promise<void> {
-  const { draft, proposal, launcher, background, ...rest } = command;
-  const subject = context.system.digest(JSON.stringify(proposal));
-  const verdict = await review({ subject, drafts: [draft], describe: async () => proposal }, context);
+  const { draft, proposal } = command;
+  const verdict = !proposal || (await isAllowed(proposal, context)) ? ok({}) : await reviewOf(proposal, draft, context);
   if (context.signal.aborted) return;
-  if (!verdict.ok)
-    return finishSteps(
-      context,
-      [step],
-      [{ ...refused(draft, verdict.problem), body: draft.body, preview: draft.preview }],
-    );
-
-  const start = { ...rest, path: nextPath(context) };
-  const queued = behind !== undefined && context.streams.get(behind.path) !== undefined;
-  const facts = {
-    ...draft.facts,
-    outcome: queued ? "queued" : "started",
-    stream: `${start.executor}:///${start.path}`,
-  };
-  context.record({ type: "stream.started", ...start });
-  finishSteps(context, [step], [{ ...draft, status: queued ? 202 : 200, facts }]);
-  context.streams.start(start, launcher, { background, behind });
+  if (verdict.ok) openStream(step, command, context, behind);
+  else finishSteps(context, [step], [{ ...refused(draft, verdict.problem), body: draft.body, preview: draft.preview }]);
 }

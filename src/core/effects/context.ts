@@ -1,6 +1,8 @@
+import type { Authority } from "../authority/policy.ts";
+import type { RootRecords } from "../checkout/root.ts";
 import type { Notice } from "../contracts/notice.ts";
 import type { Result } from "../contracts/result.ts";
-import type { WorkerFact, WorkspaceFact } from "../journal/facts.ts";
+import type { Moment, WorkerFact, WorkspaceFact } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Search } from "../ports/search.ts";
 import type { Storage } from "../ports/storage.ts";
@@ -8,7 +10,31 @@ import type { System } from "../ports/system.ts";
 import type { World } from "../resources/resource.ts";
 import type { Loop, Turn } from "../state/loop.ts";
 import type { Versions } from "../state/versions.ts";
-import type { Streams } from "../streams/streams.ts";
+
+export interface Delegation {
+  /** Generated if absent. */
+  name?: string;
+  task: string;
+  forks: boolean;
+  branch?: string;
+}
+
+/** The other workers, as one of them deals with them. What is not async takes effect with the step that asks for it. */
+export interface Team {
+  readonly parent?: string;
+  /** Its live direct children. */
+  readonly children: string[];
+  /** The loop at the top of the tree, whose bill and cost limit cover all below it. */
+  readonly payer: Loop;
+  /** Gives the child's name. */
+  spawn(delegation: Delegation): Result<string>;
+  /** The recipient must have been loaded through `worker`. */
+  message(name: string, text: string): Result<void>;
+  /** Cancels a worker and all below it. */
+  cancel(name: string): Promise<Result<void>>;
+  /** Cancels all below this worker. */
+  dismiss(): Promise<void>;
+}
 
 /** What a running loop has to work with. */
 export interface Context extends World {
@@ -16,22 +42,22 @@ export interface Context extends World {
   readonly blobs: Pick<Storage, "getBlob" | "putBlob">;
   readonly search: Search;
   readonly versions: Versions;
-  readonly streams: Streams;
+  readonly records: RootRecords;
+  readonly authority: Authority;
+  readonly team: Team;
   readonly loop: Loop;
-  /** Aborts when the loop must stop where it is. Whatever has not been recorded by then is done again on resuming. */
-  readonly signal: AbortSignal;
 
   record(fact: WorkerFact): void;
   recordShared(fact: WorkspaceFact): void;
-  commit(): Promise<void>;
+  commit(options?: { sync?: boolean }): Promise<void>;
   /** Tells clients something that the model need not hear. */
   report(notice: Notice): void;
   /** Puts the turn's proposal to the client, and resolves once it is decided, `ms` have passed or the loop stops. */
   askClient(ms: number): Promise<void>;
   /** One call to the child model. */
   askModel(prompt: string): Promise<Result<string>>;
-  /** A number greater than any given before in this workspace. */
-  nextOrder(): number;
+  /** Where a write that begins now stands among all those of the workspace. */
+  stamp(): { order: number; during: Moment };
 }
 
 export function openTurn({ loop }: Pick<Context, "loop">): Turn {

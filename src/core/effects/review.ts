@@ -28,7 +28,7 @@ export async function review(effect: Effect, context: Context): Promise<Result<{
   const { loop, system, settings } = context;
   if (loop.terms.proposals === "accept") return ok({});
   if (loop.terms.proposals === "reject") {
-    return fail(400, "rejected", "This run allows no writes or commands, so nothing was done.", {
+    return fail(400, "rejected", "This run rejects whatever needs approval, so nothing was done.", {
       outcome: "no_review_channel",
       recovery: "Say in your answer what you would do.",
     });
@@ -61,6 +61,13 @@ export async function review(effect: Effect, context: Context): Promise<Result<{
       return fail(499, "undecided", "Nobody decided on this in time, so nothing was done.", { outcome: "timeout" });
   }
 }
+
+/** For an effect that its proposal describes in full. */
+export const reviewOf = (proposal: Omit<Proposal, "id">, draft: Draft, context: Context): ReturnType<typeof review> =>
+  review(
+    { subject: context.system.digest(JSON.stringify(proposal)), drafts: [draft], describe: async () => proposal },
+    context,
+  );
 
 export const collision = (cause: string): Result<never> =>
   fail(409, "edit-collision", `${cause}, so nothing was written.`, {

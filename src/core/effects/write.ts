@@ -97,7 +97,7 @@ export async function performWrites(steps: number[], planned: PlannedWrite[], co
   }
 
   const writes = ready.map(({ changes, receipts }) => ({ changes: changes.map(({ change }) => change), receipts }));
-  context.record({ type: "write.begun", steps, writes, order: context.nextOrder() });
+  context.record({ type: "write.begun", steps, writes, ...context.stamp() });
   if (ready.some((write) => fileChanges(write).length > 0)) await context.commit();
   return landWrites(context, ready);
 }

@@ -1,5 +1,7 @@
+import * as v from "valibot";
 import { Checkout } from "../checkout/checkout.ts";
 import { FencelineError, isKind, problem, unwrap } from "../contracts/result.ts";
+import { Warm } from "../functionality/warm.ts";
 import { digest, type ExportedFile } from "../history/digest.ts";
 import { type HistoryScope, type Recording, recordingOf } from "../history/replay.ts";
 import { requiem } from "../history/requiem.ts";
@@ -10,8 +12,11 @@ import { type ModelChoice, Routes } from "../models/routes.ts";
 import type { ModelCatalogPage, ModelCatalogQuery } from "../ports/catalog.ts";
 import type { Files } from "../ports/files.ts";
 import type { Ports } from "../ports/host.ts";
+import { readSettings } from "../settings/read.ts";
 import type { Settings } from "../settings/settings.ts";
-import { MAIN } from "../workspace/run.ts";
+import { tightened, WorkspaceSettings, type WorkspaceSettingsInput } from "../settings/workspace.ts";
+import { MAIN } from "../workers/session.ts";
+import { Handle } from "../workspace/handle.ts";
 import { refuseUnknown } from "../workspace/terms.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { Roots } from "./roots.ts";
@@ -25,6 +30,8 @@ export interface WorkspaceOptions {
   name?: string;
   /** Refuses a name that is not known, instead of creating it. */
   existing?: boolean;
+  /** Limits of its own, fixed when it is created. They can only tighten the engine's. */
+  settings?: WorkspaceSettingsInput;
 }
 
 /** What a workspace must have to count as the last one. */
@@ -35,13 +42,20 @@ const NAME = /^[A-Za-z0-9][\w.-]{0,127}$/;
 const refusal = (status: number, kind: string, detail: string, recovery?: string): FencelineError =>
   new FencelineError(problem(status, kind, detail, { recovery }));
 
+function readOwnSettings(given: WorkspaceSettingsInput = {}): WorkspaceSettings {
+  refuseUnknown(given, Object.keys(WorkspaceSettings.entries));
+  unwrap(readSettings(given));
+  return v.parse(WorkspaceSettings, given);
+}
+
 /** Workspaces on one journal, under one set of settings. */
 export class Engine {
   readonly settings: Readonly<Settings>;
   readonly #ports: Ports;
   readonly #routes: Routes;
   readonly #roots: Roots;
-  readonly #open = new Map<string, Promise<Workspace>>();
+  readonly #open = new Map<string, Promise<Handle>>();
+  readonly #warm: Warm;
   #closing: Promise<void> | undefined;
 
   /** `model` takes the place of the `model` setting, and may be a provider object. */
@@ -50,11 +64,12 @@ export class Engine {
     this.#ports = ports;
     this.#routes = new Routes(ports.models, settings, model);
     this.#roots = new Roots(ports, settings);
+    this.#warm = new Warm(ports.system, settings);
   }
 
   /** Opens a workspace. It lists the members, reads none of them, and calls no model. */
   async workspace(options: WorkspaceOptions = {}): Promise<Workspace> {
-    refuseUnknown(options, ["root", "files", "name", "existing"]);
+    refuseUnknown(options, ["root", "files", "name", "existing", "settings"]);
     if (this.#closing) throw refusal(503, "engine-closed", "The engine was closed.");
     if (options.root !== undefined && options.files)
       throw refusal(400, "two-roots", "A workspace has either `root` or `files`.");
@@ -68,11 +83,13 @@ export class Engine {
       );
     }
     const path = options.root === undefined ? undefined : unwrap(this.#roots.onDisk(options.root)).path;
-    const opening = this.#open.get(name) ?? this.#load(name, path, options);
+    const own = readOwnSettings(options.settings);
+    const opening = this.#open.get(name) ?? this.#load(name, path, options, own);
     this.#open.set(name, opening);
     opening.catch(() => this.#open.delete(name));
 
-    const workspace = await opening;
+    const handle = await opening;
+    const workspace = new Workspace(handle);
     if ((path !== undefined || options.files) && path !== workspace.root) {
       throw refusal(
         409,
@@ -81,18 +98,30 @@ export class Engine {
         "Open it there, or choose another name.",
       );
     }
+    if (options.settings && JSON.stringify(own) !== JSON.stringify(handle.services.own)) {
+      throw refusal(
+        409,
+        "other-settings",
+        `The workspace ${name} was created with other settings.`,
+        "Leave them out, or choose another name.",
+      );
+    }
     return workspace;
   }
 
-  async #creation(name: string): Promise<{ root?: string } | undefined> {
+  async #creation(name: string): Promise<{ root?: string; settings?: WorkspaceSettings } | undefined> {
     const stream = new FactStream(streamNames.workspace(name), WorkspaceFact, () => {});
     for await (const [fact] of stream.unread(this.#ports.storage)) return fact?.type === "created" ? fact : undefined;
     return undefined;
   }
 
-  async #load(name: string, path: string | undefined, options: WorkspaceOptions): Promise<Workspace> {
+  async #load(
+    name: string,
+    path: string | undefined,
+    options: WorkspaceOptions,
+    asked: WorkspaceSettings,
+  ): Promise<Handle> {
     const { storage, system, formats } = this.#ports;
-    const { settings } = this;
     const known = options.name === undefined ? undefined : await this.#creation(name);
     if (!known && options.existing)
       throw refusal(
@@ -102,31 +131,34 @@ export class Engine {
         "Check the name, and the database.",
       );
 
-    const rootPath = known ? known.root : path;
-    const root =
-      rootPath === undefined
-        ? options.files && this.#roots.of(options.files, name)
-        : unwrap(this.#roots.onDisk(rootPath));
+    const { root: rootPath, settings: own = {} } = known ?? { root: path, settings: asked };
+    const settings = tightened(this.settings, own);
+    const shared =
+      rootPath === undefined ? this.#roots.offDisk(name, options.files) : unwrap(this.#roots.onDisk(rootPath));
+    const root = settings.git ? shared : { ...shared, repository: undefined };
     const include = rootPath === undefined && settings.include.length === 0 ? ["**"] : settings.include;
-    const checkout = root && new Checkout(root, { ...settings, include });
+    const checkout = rootPath !== undefined || options.files ? new Checkout(root, { ...settings, include }) : undefined;
     if (checkout) unwrap(await checkout.refresh());
 
     if (!known) {
-      const created: WorkspaceFact = { type: "created", root: rootPath, at: system.now() };
+      const created: WorkspaceFact = { type: "created", root: rootPath, settings: own, at: system.now() };
       const appends = [{ stream: streamNames.workspace(name), position: 0, record: JSON.stringify([created]) }];
       const stored = await storage.append({ id: system.randomId(12), appends });
       // Another process has just created it.
-      if (!stored.ok && isKind(stored.problem, "position-moved")) return this.#load(name, path, { ...options, name });
+      if (!stored.ok && isKind(stored.problem, "position-moved"))
+        return this.#load(name, path, { ...options, name }, asked);
       unwrap(stored);
     }
-    return new Workspace(name, {
+    return new Handle(name, {
       storage,
       system,
-      settings,
       formats,
+      settings,
+      own,
+      root,
       checkout,
-      search: root?.search ?? this.#roots.searchAlone,
       routes: this.#routes,
+      warm: this.#warm,
     });
   }
 
@@ -138,7 +170,7 @@ export class Engine {
       const workspace = await this.workspace({ name });
       const last = (await workspace.loops()).at(-1);
       const qualifies = having === "any" || (having === "unfinished" ? last?.status === 202 : last !== undefined);
-      if (!qualifies && !(having === "work" && (await workspace.hasWritten()))) continue;
+      if (!qualifies && !(having === "work" && (await (await this.#open.get(name))?.hasWritten()))) continue;
       if (!(await isHeld(streamNames.workspace(name), { ...this.#ports, leaseMs: this.settings.leaseMs })))
         return workspace;
     }
@@ -170,7 +202,7 @@ export class Engine {
     this.#closing ??= (async () => {
       const opened = await Promise.allSettled(this.#open.values());
       await Promise.all(opened.map((workspace) => workspace.status === "fulfilled" && workspace.value.close()));
-      await this.#roots.close();
+      await Promise.all([this.#roots.close(), this.#ports.close?.()]);
       await this.#ports.storage.close();
     })();
     return this.#closing;

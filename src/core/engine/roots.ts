@@ -1,11 +1,11 @@
 import type { Root } from "../checkout/checkout.ts";
+import { exclusionTest } from "../checkout/exclusions.ts";
 import { Repository } from "../checkout/repository.ts";
 import { RootRecords } from "../checkout/root.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
 import { streamNames } from "../journal/stream.ts";
 import type { Files } from "../ports/files.ts";
-import type { Disk, Ports } from "../ports/host.ts";
-import type { Search } from "../ports/search.ts";
+import type { Disk, Kit, Ports } from "../ports/host.ts";
 import type { Settings } from "../settings/settings.ts";
 
 const absent = async (): Promise<Result<never>> => fail(404, "not-found", "This workspace has no files.");
@@ -16,8 +16,9 @@ const NO_FILES: Files = {
   walk: absent,
   sizes: async (paths) => paths.map(() => undefined),
 };
+const NO_KIT: Kit = { executors: [], tools: [], connectors: [], families: [] };
 
-/** The roots that an engine has open. Workspaces on one root share its git answers and its search index. */
+/** The roots that an engine has open. Workspaces on one root share its git answers, its search index and its tools. */
 export class Roots {
   readonly #ports: Ports;
   readonly #settings: Settings;
@@ -32,28 +33,28 @@ export class Roots {
     const disk =
       this.#ports.openDisk?.(path) ??
       fail(501, "no-disk", "This runtime has no disk.", { recovery: "Give the workspace `files` instead of `root`." });
-    return disk.ok ? ok(this.#root(disk.value.path, disk.value, disk.value.path)) : disk;
+    return disk.ok ? ok(this.#root(disk.value.path, disk.value)) : disk;
   }
 
-  /** Files with no disk have no path to be known by, so their records go under the workspace's name. */
-  of(files: Files, workspace: string): Root {
-    return this.#root(files, { files }, `workspace:${workspace}`);
+  /** With no path to be known by, a root's records go under its workspace's name. */
+  offDisk(workspace: string, files = NO_FILES): Root {
+    return { ...this.#root(files, { files }), records: this.#records(`workspace:${workspace}`) };
   }
 
-  /** For a workspace with no files, whose entries and log can still be searched. */
-  get searchAlone(): Search {
-    return this.of(NO_FILES, "").search;
+  #records(name: string): RootRecords {
+    return new RootRecords(streamNames.root(name), this.#ports.storage, this.#ports.system);
   }
 
-  #root(key: string | Files, { path, files, git, shell }: Omit<Disk, "path"> & { path?: string }, name: string): Root {
-    const { storage, system } = this.#ports;
+  #root(key: string | Files, { path, files, git }: Omit<Disk, "path"> & { path?: string }): Root {
+    const { secretGlobs, exclude, repositoryWide } = this.#settings;
+    const isExcluded = (file: string): boolean => [secretGlobs, exclude].some((globs) => exclusionTest(globs)(file));
     const root = this.#open.get(key) ?? {
       path,
       files,
-      shell,
       search: this.#ports.openSearch(files, path),
-      records: new RootRecords(streamNames.root(name), storage, system),
-      repository: git && this.#settings.git ? new Repository(git, this.#settings.repositoryWide) : undefined,
+      kit: this.#ports.openKit?.({ files, path, isExcluded }) ?? NO_KIT,
+      records: this.#records(path ?? ""),
+      repository: git && new Repository(git, repositoryWide),
     };
     this.#open.set(key, root);
     return root;

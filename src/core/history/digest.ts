@@ -7,8 +7,9 @@ import { type Row, rowAddress } from "../journal/rows.ts";
 import type { Item } from "../log/log.ts";
 import { userText } from "../log/sent.ts";
 import { FORMAT_VERSION, type Storage } from "../ports/storage.ts";
-import { WorkerState } from "../state/worker.ts";
-import { type HistoryScope, recordingOf, replay, type WorkerId, workersIn } from "./replay.ts";
+import type { WorkerState } from "../state/worker.ts";
+import { streamAddress } from "../streams/address.ts";
+import { type HistoryScope, recordingOf, replay, startOf, type WorkerId, workersIn } from "./replay.ts";
 import { summarise } from "./summary.ts";
 
 /** One file of an export. */
@@ -57,7 +58,7 @@ function filesOf(fact: WorkerFact, turn: TurnDigest, { sent }: WorkerState): Rec
   return { [`${attempt}assistant.md`]: text, ...(reasoning && { [`${attempt}reasoning.md`]: reasoning }) };
 }
 
-function note(fact: WorkerFact, turn: TurnDigest, { log }: WorkerState): void {
+function note(fact: WorkerFact, turn: TurnDigest, { log, vocabulary }: WorkerState): void {
   if (fact.type === "turn.closed") turn.kind = fact.kind;
   else if (fact.type === "packet") Object.assign(turn, { weight: fact.weight, budget: fact.budget });
   else if (fact.type === "response") {
@@ -67,7 +68,7 @@ function note(fact: WorkerFact, turn: TurnDigest, { log }: WorkerState): void {
     turn.requests.push({ ...accounting, problem, reasoningWithheld });
     if (emission && !problem && !fact.aside)
       turn.outside =
-        parse(emission.text)
+        parse(emission.text, { executors: vocabulary?.executors })
           .outside.map(({ text }) => text)
           .join("") || undefined;
   } else if (fact.type === "row") {
@@ -81,7 +82,8 @@ async function* digestWorker(
   id: WorkerId,
   nextName: () => string,
 ): AsyncGenerator<ExportedFile, WorkerDigest> {
-  const [state, turns] = [new WorkerState(id.worker), [] as TurnDigest[]];
+  const [state, turns] = [await startOf(storage, id), [] as TurnDigest[]];
+  const inherited = state.log.items.length;
   for await (const [fact] of replay(storage, id, state)) {
     if (fact.type === "turn.opened")
       turns.push({
@@ -100,8 +102,8 @@ async function* digestWorker(
       yield { name: `${turn.files}.${suffix}`, text };
     }
   }
-  for (const row of turns.flatMap(({ rows }) => rows)) {
-    const { place, folded, trimmed, tags } = row.now;
+  for (const [index, row] of turns.flatMap(({ rows }) => rows).entries()) {
+    const { place, folded, trimmed, tags } = state.log.items[inherited + index] as Item;
     row.now = { place, folded, trimmed, tags };
   }
   return {
@@ -114,7 +116,7 @@ async function* digestWorker(
       usage: billOf(requests),
     })),
     turns,
-    streams: [...state.streams.values()].map(({ executor, path, end }) => ({ address: `${executor}:///${path}`, end })),
+    streams: [...state.streams.values()].map((stream) => ({ address: streamAddress(stream), end: stream.end })),
   };
 }
 

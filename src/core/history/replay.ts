@@ -2,7 +2,8 @@ import { unwrap } from "../contracts/result.ts";
 import { type Emission, WorkerFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Storage } from "../ports/storage.ts";
-import { WorkerState } from "../state/worker.ts";
+import type { WorkerState } from "../state/worker.ts";
+import { WorkspaceState } from "../state/workspace.ts";
 
 /** Which history: everything, one workspace, or one worker. */
 export interface HistoryScope {
@@ -24,12 +25,20 @@ export async function workersIn(storage: Storage, scope: HistoryScope): Promise<
   return workers.filter(({ worker }) => worker === (scope.worker ?? worker));
 }
 
+/** A worker before the first fact of its own. A fork has a history already. */
+export async function startOf(storage: Storage, { workspace, worker }: WorkerId): Promise<WorkerState> {
+  const state = new WorkspaceState(workspace);
+  await state.stream.catchUp(storage);
+  return state.inheritance(worker, storage);
+}
+
 /** A worker's facts in order, each with the state that it leads to. It takes no lease and changes nothing. */
 export async function* replay(
   storage: Storage,
-  { workspace, worker }: WorkerId,
-  state = new WorkerState(worker),
+  id: WorkerId,
+  start?: WorkerState,
 ): AsyncGenerator<[WorkerFact, WorkerState]> {
+  const [{ workspace, worker }, state] = [id, start ?? (await startOf(storage, id))];
   const stream = new FactStream(streamNames.worker(workspace, worker), WorkerFact, () => {});
   for await (const facts of stream.unread(storage)) {
     for (const fact of facts) {

@@ -6,10 +6,10 @@ import { userText } from "../log/sent.ts";
 import type { Route } from "../models/routes.ts";
 import type { Storage } from "../ports/storage.ts";
 import type { Settings } from "../settings/settings.ts";
-import { WorkerState } from "../state/worker.ts";
+import type { WorkerState } from "../state/worker.ts";
 import { clip } from "../text/characters.ts";
 import type { ExportedFile } from "./digest.ts";
-import { type HistoryScope, replay, type WorkerId, workersIn } from "./replay.ts";
+import { type HistoryScope, replay, startOf, type WorkerId, workersIn } from "./replay.ts";
 
 const SYSTEM = {
   text: "You are looking back on an agent's finished work. Nothing that you write will be run. Answer in plain prose.",
@@ -58,7 +58,7 @@ async function interview(
   { provider, contextWindow }: Route,
   settings: Settings,
 ): Promise<Testimony | undefined> {
-  const [state, emissions] = [new WorkerState(id.worker), [] as string[]];
+  const [state, emissions] = [await startOf(storage, id), [] as string[]];
   for await (const [fact] of replay(storage, id, state))
     if (fact.type === "response" && fact.emission) emissions.push(fact.emission.text);
   if (emissions.length === 0) return undefined;

@@ -1,9 +1,11 @@
 import * as v from "valibot";
+import { CapabilityPolicy } from "../authority/policy.ts";
 import { RequestAccounting } from "../contracts/accounting.ts";
 import { Notice } from "../contracts/notice.ts";
 import { Problem } from "../contracts/result.ts";
 import { EFFORTS } from "../ports/provider.ts";
 import { ModelSpec, ProposalPolicy } from "../settings/settings.ts";
+import { WorkspaceSettings } from "../settings/workspace.ts";
 import { Curation, Draft, PacketChange, Row } from "./rows.ts";
 import { Change, Write } from "./writes.ts";
 
@@ -25,6 +27,11 @@ export const LoopTerms = v.object({
   effort: v.picklist(EFFORTS),
   proposals: ProposalPolicy,
   maxTurns: v.number(),
+  capabilities: v.optional(CapabilityPolicy),
+  /** For a client's program: the conversation whose tools and policy it runs under. */
+  onBehalfOf: v.optional(v.string()),
+  /** There is someone to put questions to. */
+  canAsk: v.optional(v.boolean()),
   maxCostUsd: v.optional(v.string()),
   /** The answer must be JSON, in this JSON Schema where one is known. */
   output: v.optional(v.object({ schema: v.optional(v.string()) })),
@@ -44,6 +51,8 @@ export const Proposal = v.object({
   command: v.optional(v.string()),
   cwd: v.optional(v.string()),
   env: v.optional(v.record(v.string(), v.string())),
+  /** Set for a first read from a web host: accepting allows later reads from it. */
+  host: v.optional(v.string()),
   /** What the model said it is for. */
   aside: v.optional(v.string()),
 });
@@ -59,6 +68,10 @@ export type Decision = v.InferOutput<typeof Decision>;
 export const Emission = v.object({ text: v.string(), reasoning: v.string(), cutOff: v.boolean() });
 export type Emission = v.InferOutput<typeof Emission>;
 
+/** A turn of the conversation at the top of a tree of workers. */
+const Moment = v.object({ worker: v.string(), loop: v.number(), turn: v.number() });
+export type Moment = v.InferOutput<typeof Moment>;
+
 export const StreamStart = v.object({
   /** `loop/turn/sequence` of the row that started it. */
   path: v.string(),
@@ -66,6 +79,10 @@ export const StreamStart = v.object({
   /** Minutes, as the scope gave them. */
   timeout: v.optional(v.number()),
   poll: v.optional(v.number()),
+  during: Moment,
+  effect: v.optional(v.picklist(["host", "read", "pure"])),
+  /** The remote address that it is the open connection to. */
+  url: v.optional(v.string()),
 });
 export type StreamStart = v.InferOutput<typeof StreamStart>;
 
@@ -84,12 +101,43 @@ export type Ending = v.InferOutput<typeof Ending>;
 export const TurnKind = v.picklist(["inference", "initialization", "overflow", "operation", "maintenance"]);
 export type TurnKind = v.InferOutput<typeof TurnKind>;
 
+const Json = v.record(v.string(), v.unknown());
+export const Interaction = v.object({
+  toolName: v.string(),
+  arguments: Json,
+  message: v.optional(v.string()),
+  responseSchema: Json,
+});
+
+export const Resolution = v.variant("status", [
+  v.object({ status: v.literal("resolved"), payload: v.optional(v.unknown()) }),
+  v.object({ status: v.literal("cancelled") }),
+]);
+
 const Steps = v.array(v.number());
 
-/** What one worker's stream holds. All but the first three are about the loop that it is running. */
+/** What one worker's stream holds. A fact that names no loop is about the one that it is running. */
 export const WorkerFact = v.variant("type", [
   fact("loop.queued", { loop: v.number(), terms: LoopTerms, at: v.number() }),
-  fact("prompt", { loop: v.number(), text: v.string() }),
+  /** `source` is the worker that sent it. */
+  fact("prompt", { loop: v.number(), text: v.string(), source: v.optional(v.string()) }),
+  /** A row for the next turn. It `wakes` a parked loop, and must be seen before the loop concludes. */
+  fact("arrived", { draft: Draft, wakes: v.optional(v.boolean()) }),
+  fact("replied", { text: v.string() }),
+  /** A request by a descendant, which counts toward this loop's bill and limit. */
+  fact("delegated", { accounting: RequestAccounting }),
+  fact("capabilities", { policy: CapabilityPolicy }),
+  /** With no definition, it only switches one that the operator gave or that was found. */
+  fact("defined", {
+    family: v.string(),
+    alias: v.string(),
+    author: v.picklist(["model", "client"]),
+    enabled: v.boolean(),
+    definition: v.optional(v.unknown()),
+  }),
+  fact("forgotten", { family: v.string(), alias: v.string() }),
+  /** What programs are read with from now on, and the documents that describe it. */
+  fact("vocabulary", { executors: v.array(v.string()), json: v.array(v.string()), documents: v.array(v.string()) }),
   fact("loop.ended", { loop: v.number(), ending: Ending, at: v.number() }),
   /** With a reason it waits to be resumed; without, for its commands or for `until`. */
   fact("loop.parked", { reason: v.optional(Problem), until: v.optional(v.number()) }),
@@ -127,13 +175,18 @@ export const WorkerFact = v.variant("type", [
   fact("proposed", { proposal: Proposal, subject: v.string(), refusals: v.array(Draft), at: v.number() }),
   fact("decided", { id: v.string(), decision: Decision }),
   /** `order` sorts writes across workers. */
-  fact("write.begun", { steps: Steps, writes: v.array(Write), order: v.number() }),
+  fact("write.begun", { steps: Steps, writes: v.array(Write), order: v.number(), during: Moment }),
+  fact("call.begun", { step: v.number(), draft: Draft }),
   /** How many changes of each write landed. */
   fact("write.ended", { landed: v.array(v.number()) }),
   fact("undone", { order: v.number(), address: v.string() }),
   fact("entry", { path: v.string(), hunks: v.nullable(v.unwrap(Change.entries.hunks)) }),
 
   fact("stream.started", StreamStart.entries),
+  /** What it would leave behind if the engine were killed. */
+  fact("stream.running", { path: v.string(), remains: v.string() }),
+  fact("asked", { id: v.string(), path: v.string(), interaction: Interaction }),
+  fact("answered", { id: v.string(), resolution: Resolution }),
   fact("stream.ended", { path: v.string(), end: StreamEnd }),
 ]);
 export type WorkerFact = v.InferOutput<typeof WorkerFact>;
@@ -141,8 +194,18 @@ export type FactOf<T extends WorkerFact["type"]> = Extract<WorkerFact, { type: T
 
 export const WorkspaceFact = v.variant("type", [
   /** `root` is absent for a workspace with no disk. */
-  fact("created", { root: v.optional(v.string()), at: v.number() }),
-  fact("worker", { name: v.string() }),
+  fact("created", { root: v.optional(v.string()), settings: v.optional(WorkspaceSettings), at: v.number() }),
+  /** `bound` is all that its parent could do when it was born. A fork starts as the first `facts` of another worker. */
+  fact("worker", {
+    name: v.string(),
+    parent: v.optional(v.string()),
+    bound: v.optional(CapabilityPolicy),
+    fork: v.optional(v.object({ worker: v.string(), facts: v.number() })),
+  }),
+  /** Whether a worker has an unfinished loop, so that this is known without loading it. */
+  fact("live", { name: v.string(), live: v.boolean() }),
+  /** The `members` definitions that a worker has enabled. */
+  fact("members", { worker: v.string(), rules: v.array(v.object({ glob: v.string(), byModel: v.boolean() })) }),
   fact("entry", { path: v.string(), hunks: v.nullable(v.unwrap(Change.entries.hunks)) }),
 ]);
 export type WorkspaceFact = v.InferOutput<typeof WorkspaceFact>;
@@ -152,5 +215,7 @@ export const RootFact = v.variant("type", [
   fact("used", { workspace: v.string() }),
   fact("created", { path: v.string() }),
   fact("removed", { path: v.string() }),
+  fact("prefix", { prefix: v.string(), allowed: v.boolean() }),
+  fact("host", { host: v.string(), allowed: v.boolean() }),
 ]);
 export type RootFact = v.InferOutput<typeof RootFact>;

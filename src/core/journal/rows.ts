@@ -21,7 +21,7 @@ export const Draft = v.object({
   operands: v.optional(v.array(v.string())),
   pattern: v.optional(v.string()),
   /** Absent for the model. */
-  origin: v.optional(v.picklist(["user", "client", "_plurnk"])),
+  origin: v.optional(v.picklist(["user", "client", "worker", "_plurnk"])),
   tags: v.optional(v.array(v.string())),
   facts: v.optional(v.record(v.string(), v.unknown())),
   problem: v.optional(Problem),

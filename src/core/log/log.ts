@@ -2,17 +2,17 @@ import type { Curation, Row } from "../journal/rows.ts";
 import { type Interval, intersect, merge, subtract } from "../text/intervals.ts";
 import { countLines } from "./body.ts";
 
-/** A row and what curation has made of it. The row itself never changes. */
+/** A row and what curation has made of it. Curation makes a new item, so that forks can share the old ones. */
 export interface Item {
   readonly index: number;
   readonly row: Row;
   /** Every line of the body, as intervals. */
   readonly lines: Interval[];
-  folded: Interval[];
-  trimmed: Interval[];
-  tags: readonly string[];
+  readonly folded: Interval[];
+  readonly trimmed: Interval[];
+  readonly tags: readonly string[];
   /** `aside` is out of the packet, but still there for READ, FIND and OPEN. */
-  place: "packet" | "aside" | "retired";
+  readonly place: "packet" | "aside" | "retired";
 }
 
 /** The item as a curation would leave it. */
@@ -37,11 +37,18 @@ export function curated(item: Item, { action, addTags = [], removeTags = [] }: C
 
 /** A worker's rows in order, with the bookkeeping that lets a turn touch only what it changed. */
 export class Log {
-  readonly items: Item[] = [];
+  readonly items: Item[];
   /** Added or curated since the last packet was built. */
-  readonly changed = new Set<Item>();
+  readonly changed: Set<Item>;
   /** Added or opened since the model last answered. */
-  readonly fresh = new Set<Item>();
+  readonly fresh: Set<Item>;
+
+  /** With `source`, a fork of it. */
+  constructor(source?: Log) {
+    this.items = source?.items.slice() ?? [];
+    this.changed = new Set(source?.changed);
+    this.fresh = new Set(source?.fresh);
+  }
 
   add(row: Row): Item {
     const lines = merge([[1, countLines(row.body)]]);
@@ -63,20 +70,24 @@ export class Log {
   curate(curation: Curation): void {
     for (const { row, lines } of curation.rows) {
       const item = this.items[row];
-      if (!item) continue;
-      this.changed.add(Object.assign(item, curated(item, curation, lines)));
-      if (curation.action === "open") this.fresh.add(item);
+      if (item) this.#replace(item, curated(item, curation, lines), curation.action === "open");
     }
+  }
+
+  #replace(old: Item, next: Item, freshens = false): void {
+    this.items[old.index] = next;
+    this.changed.delete(old);
+    this.changed.add(next);
+    if (this.fresh.delete(old) || freshens) this.fresh.add(next);
   }
 
   /** The model has read the packet, so what was to be shown once is put away. */
   answered(): void {
-    for (const item of this.fresh) {
-      if (item.row.display === "once" && item.place === "packet") item.place = "aside";
-      else if (item.row.display === "open-once") item.folded = item.lines;
-      else continue;
-      this.changed.add(item);
-    }
+    const read = [...this.fresh];
     this.fresh.clear();
+    for (const item of read) {
+      if (item.row.display === "once" && item.place === "packet") this.#replace(item, { ...item, place: "aside" });
+      else if (item.row.display === "open-once") this.#replace(item, { ...item, folded: item.lines });
+    }
   }
 }

@@ -1,17 +1,26 @@
 import type { PacketChange } from "../journal/rows.ts";
 import type { Packet, Part } from "../ports/provider.ts";
+import { bisect } from "../text/lines.ts";
 import type { Log } from "./log.ts";
 import { pieceText } from "./render.ts";
 
 export const LOG_HEADING = "## Log";
 export const ROW_SEPARATOR = "\n\n";
 
-/** The rows that were added between two requests. Providers cache at the boundaries of these. */
+/** The rows that were added between two requests. Providers cache at the boundaries of these. It never changes. */
 interface Slot {
   /** The lowest row index that belongs here. */
-  from: number;
-  texts: Map<number, string>;
+  readonly from: number;
+  readonly texts: ReadonlyMap<number, string>;
+  /** Whichever slot comes first carries the section's heading. */
+  readonly leads: boolean;
   part?: Part;
+}
+
+function partOf(slot: Slot): Part {
+  const inOrder = (): string[] => [...slot.texts].sort(([a], [b]) => a - b).map(([, text]) => text);
+  slot.part ??= { text: inOrder().reduce((all, text) => all + text, slot.leads ? LOG_HEADING : "") };
+  return slot.part;
 }
 
 /** The last packet sent, as a fold over packet changes. The loop and the digest both get their packets from it. */
@@ -21,59 +30,60 @@ export class SentPacket {
   /** Of all rows, each with its separator. */
   logLength = 0;
   #slots: Slot[] = [];
-  readonly #slotOf = new Map<number, Slot>();
   #next = 0;
+
+  /** A row that comes back from before the first slot goes into that one. */
+  #placeOf(row: number): number {
+    return Math.max(0, bisect(this.#slots.length, (place) => (this.#slots[place]?.from ?? 0) > row) - 1);
+  }
 
   /** With its separator; 0 for a row that is not in the packet. */
   lengthOf(row: number): number {
-    return this.#slotOf.get(row)?.texts.get(row)?.length ?? 0;
+    return this.#slots[this.#placeOf(row)]?.texts.get(row)?.length ?? 0;
   }
 
-  get rows(): Iterable<number> {
-    return this.#slotOf.keys();
+  get rows(): number[] {
+    return this.#slots.flatMap(({ texts }) => [...texts.keys()]);
   }
 
   apply({ system, put, drop, tail }: PacketChange, log: Log): void {
     if (system !== undefined) this.system = { text: system };
     this.tail = tail;
-    const first = this.#slots[0];
-    const added: Slot = { from: this.#next, texts: new Map() };
-    this.#slots.push(added);
+    this.#slots.push({ from: this.#next, texts: new Map(), leads: false });
 
-    for (const row of drop) this.#place(row, undefined);
+    const rewritten = new Map<number, Map<number, string>>();
+    const set = (row: number, text?: string): void => {
+      const place = this.#placeOf(row);
+      const texts = rewritten.get(place) ?? new Map(this.#slots[place]?.texts);
+      rewritten.set(place, texts);
+      this.logLength += (text?.length ?? 0) - (texts.get(row)?.length ?? 0);
+      if (text === undefined) texts.delete(row);
+      else texts.set(row, text);
+    };
+    for (const row of drop) set(row);
     for (const piece of put) {
       const item = log.items[piece.row];
-      if (item) this.#place(piece.row, ROW_SEPARATOR + pieceText(piece, item.row));
+      if (item) set(piece.row, ROW_SEPARATOR + pieceText(piece, item.row));
       this.#next = Math.max(this.#next, piece.row + 1);
     }
-    if (drop.length > 0 || added.texts.size === 0) this.#slots = this.#slots.filter((slot) => slot.texts.size > 0);
-    // Whichever slot comes first carries the section's heading.
-    if (this.#slots[0] && this.#slots[0] !== first) this.#slots[0].part = undefined;
-  }
 
-  #place(row: number, text: string | undefined): void {
-    const slot = this.#slotOf.get(row) ?? this.#slots.findLast(({ from }) => from <= row) ?? this.#slots[0];
-    if (!slot) return;
-    this.logLength += (text?.length ?? 0) - this.lengthOf(row);
-    slot.part = undefined;
-    if (text === undefined) {
-      slot.texts.delete(row);
-      this.#slotOf.delete(row);
-    } else {
-      slot.texts.set(row, text);
-      slot.from = Math.min(slot.from, row);
-      this.#slotOf.set(row, slot);
-    }
+    for (const [place, texts] of rewritten)
+      this.#slots[place] = { from: this.#slots[place]?.from ?? 0, texts, leads: false };
+    if (drop.length > 0 || this.#slots.at(-1)?.texts.size === 0)
+      this.#slots = this.#slots.filter(({ texts }) => texts.size > 0);
+    const [first] = this.#slots;
+    if (first && !first.leads) this.#slots[0] = { from: first.from, texts: first.texts, leads: true };
   }
 
   get packet(): Packet {
-    const log = this.#slots.map((slot, index) => {
-      slot.part ??= {
-        text: [...slot.texts].sort(([a], [b]) => a - b).reduce((all, [, text]) => all + text, index ? "" : LOG_HEADING),
-      };
-      return slot.part;
-    });
-    return { system: this.system, log, tail: this.tail };
+    return { system: this.system, log: this.#slots.map(partOf), tail: this.tail };
+  }
+
+  /** The copy shares its parts, and with them whatever a provider has cached. */
+  fork(): SentPacket {
+    const copy = Object.assign(new SentPacket(), this);
+    [copy.#slots, copy.#next] = [[...this.#slots], this.#next];
+    return copy;
   }
 }
 

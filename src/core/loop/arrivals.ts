@@ -5,6 +5,7 @@ import { excerpt, fitPage, previewed, textsOf } from "../log/body.ts";
 import { reading } from "../operations/preview.ts";
 import { textResource } from "../resources/stored.ts";
 import type { StreamState } from "../state/loop.ts";
+import { streamAddress } from "../streams/address.ts";
 import { clip } from "../text/characters.ts";
 import { each, merge } from "../text/intervals.ts";
 
@@ -47,20 +48,28 @@ function outputPage(address: string, text: string, context: Context): Partial<Dr
 
 /** One row for each channel with something in it, or one bare row for a silent run. */
 function streamRows(
-  { executor, path }: StreamState,
+  stream: StreamState,
   { status, problem, exitCode, channels }: StreamEnd,
   context: Context,
 ): Draft[] {
-  const address = `${executor}:///${path}`;
+  const address = streamAddress(stream);
   const spoken = Object.entries(channels).flatMap(([channel, text], index) =>
     text ? [{ text, name: index === 0 ? address : `${address}#${channel}` }] : [],
   );
   return (spoken.length > 0 ? spoken : [{ text: "", name: address }]).map(({ text, name }) => {
     const page = text ? outputPage(name, text, context) : {};
-    const facts = { ...page.facts, exitCode, source: `log:///${path}/${executor}`, terminal: true };
+    const facts = {
+      ...page.facts,
+      exitCode,
+      source: `log:///${stream.path}/${stream.url ? "READ" : stream.effect ? stream.executor : "SEND"}`,
+      terminal: true,
+    };
     return { op: "READ", operands: [name], origin: "_plurnk", body: page.body, facts, status, problem };
   });
 }
+
+const senderOf = (source: string | undefined): Partial<Draft> =>
+  source ? { origin: "worker", facts: { source: `worker://${source}` } } : { origin: "user" };
 
 function promptRows({ loop, settings }: Context, budget: number | undefined): Draft[] {
   const prompts = loop.prompts.slice(loop.promptsSeen);
@@ -70,7 +79,7 @@ function promptRows({ loop, settings }: Context, budget: number | undefined): Dr
   return prompts.map((text, index) => ({
     op: "SEND",
     status: 200,
-    origin: "user",
+    ...senderOf(loop.sources[loop.promptsSeen + index]),
     operands: [`prompt:///${loop.number}/${loop.promptsSeen + index + 1}`],
     ...previewed(text, { previewLines: budget === undefined ? Infinity : Math.ceil(previewChars / 8), previewChars }),
   }));
@@ -81,7 +90,7 @@ export function openWithArrivals(context: Context, kind: TurnKind, budget?: numb
   const outputs = [...context.self.openStreams].flatMap((stream) =>
     stream.end ? streamRows(stream, stream.end, context) : [],
   );
-  const drafts = [...outputs, ...promptRows(context, budget)];
+  const drafts = [...outputs, ...context.self.inbox.map(({ draft }) => draft), ...promptRows(context, budget)];
   context.record({ type: "turn.opened", kind });
   for (const draft of drafts) addRow(context, draft);
 }

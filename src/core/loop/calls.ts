@@ -26,7 +26,8 @@ export type CallOutcome =
   | { kind: "park" | "end"; problem: Problem };
 
 /** Checked before every request, retries included. */
-export function overspent({ loop: { terms, spend } }: LoopContext): Problem | undefined {
+export function overspent({ team }: LoopContext): Problem | undefined {
+  const { terms, spend } = team.payer;
   const limit = terms.maxCostUsd;
   if (limit === undefined) return undefined;
   if (spend.reaches(limit))

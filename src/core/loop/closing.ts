@@ -11,11 +11,14 @@ export function closeTurn(
   context.record({ type: "turn.closed", kind: openTurn(context).kind, activeMs: context.activeMs(), ...details });
 }
 
-/** Gives the loop its final status. Its commands are stopped first, so that nothing of it lives on. */
+/** Gives the loop its final status. Its commands and children are stopped first, so that nothing of it lives on. */
 export async function endLoop(context: LoopContext, outcome: Ending | Problem): Promise<void> {
   const { loop, system } = context;
   const ending: Ending = "detail" in outcome ? { status: outcome.status, problem: outcome } : outcome;
-  await context.streams.stopAll(problem(499, "loop-ended", "It was stopped because its loop ended."));
+  await Promise.all([
+    context.team.dismiss(),
+    context.streams.stopAll(problem(499, "loop-ended", "It was stopped because its loop ended.")),
+  ]);
 
   const withdrawn = problem(499, "undecided", "The loop ended before this was decided, so nothing was done.", {
     outcome: "cancelled",
@@ -24,9 +27,12 @@ export async function endLoop(context: LoopContext, outcome: Ending | Problem): 
   if (loop.turn) closeTurn(context);
   context.record({ type: "loop.ended", loop: loop.number, ending, at: system.now() });
 
-  // A prompt that was sent to steer it, and never seen, is a task of its own.
-  const unseen = ending.status === 499 ? [] : loop.prompts.slice(Math.max(1, loop.promptsSeen));
+  // A prompt that was sent to steer it, and never seen, is a task of its own. At the top of a tree, only a person's is.
+  const prompts = loop.prompts
+    .map((text, index) => ({ text, source: loop.sources[index] }))
+    .slice(Math.max(1, loop.promptsSeen));
+  const unseen = ending.status === 499 ? [] : prompts.filter(({ source }) => !source || context.team.parent);
   if (unseen.length > 0)
     context.record({ type: "loop.queued", loop: loop.number + 1, terms: loop.terms, at: system.now() });
-  for (const text of unseen) context.record({ type: "prompt", loop: loop.number + 1, text });
+  for (const prompt of unseen) context.record({ type: "prompt", loop: loop.number + 1, ...prompt });
 }

@@ -17,10 +17,10 @@ export interface LoopContext extends Context, Equipment {
   readonly cacheKey: string;
   /** How long the loop has been at work. */
   activeMs(): number;
-  /** Resolves when a prompt arrives, a stream ends, `ms` have passed or the loop stops. Its clock stands still meanwhile. */
+  /** Resolves when a prompt arrives, a stream or a child ends, `ms` have passed or the loop stops. Its clock stands still meanwhile. */
   sleep(ms: number): Promise<void>;
   onDelta(channel: "text" | "reasoning", text: string): void;
   onOutside(text: string): void;
-  /** Reads the project's AGENTS.md files into `generated`. */
-  loadInstructions(): Promise<void>;
+  /** Brings `tools` and `generated` up to date. */
+  equip(): Promise<void>;
 }

@@ -23,11 +23,19 @@ export const rowsOfTurn = (context: LoopContext): Row[] =>
 
 /** Whether the next packet will bring something that the model has not seen. */
 export const hasNews = ({ self, loop }: LoopContext): boolean =>
-  loop.prompts.length > loop.promptsSeen || [...self.openStreams].some(({ end }) => end);
+  loop.prompts.length > loop.promptsSeen ||
+  self.inbox.some(({ wakes }) => wakes) ||
+  [...self.openStreams].some(({ end }) => end);
+
+/** Whether a stream or a child is still at work. */
+export const hasObligations = ({ streams, team }: LoopContext): boolean =>
+  streams.live.length > 0 || team.children.length > 0;
 
 function pendingKinds(context: LoopContext): string[] {
   const kinds = {
     streams: context.streams.live.length > 0,
+    workers: context.team.children.length > 0,
+    "worker-results": context.self.inbox.some(({ wakes }) => wakes),
     receipts: rowsOfTurn(context).some(({ op, status }) => RETRIEVALS.has(op) || status >= 400),
     "failed-stream-results": [...context.self.openStreams].some(({ end }) => end && end.status >= 400),
   };
@@ -35,7 +43,7 @@ function pendingKinds(context: LoopContext): string[] {
 }
 
 function wait(waits: Step[], context: LoopContext): Disposition {
-  const live = context.streams.live.length > 0;
+  const live = hasObligations(context);
   const facts = live ? undefined : { outcome: "nothing is running, so there was no need to wait" };
   const rows = waits.map((step) =>
     draftOf(step, {
@@ -59,8 +67,11 @@ function obstacle({ waits, conclusions, capped }: Program, context: LoopContext)
   if (conclusions.length > 1) return refuse("the turn has more than one final KILL.");
   if (capped || openTurn(context).program?.cutOff) return refuse("part of the turn was cut off.");
   const pending = pendingKinds(context);
-  if (pending.includes("streams"))
-    return refuse("a command is still running.", { pending, recovery: "WAIT for it or KILL it, then answer again." });
+  if (hasObligations(context))
+    return refuse("a command or a worker is still running.", {
+      pending,
+      recovery: "WAIT for it or KILL it, then answer again.",
+    });
   return pending.length > 0 ? refuse("there are results that you have not seen.", { pending }) : undefined;
 }
 

@@ -82,7 +82,12 @@ export async function infer(context: LoopContext): Promise<void> {
   const turn = openTurn(context);
   if (turn.weight === undefined && !(await buildPacket(context))) return;
 
-  const call = { packet: context.self.sent.packet, weight: turn.weight ?? 0, routes: context.routes, judge: objection };
+  const call = {
+    packet: context.self.sent.packet,
+    weight: turn.weight ?? 0,
+    routes: context.routes,
+    judge: (emission: Emission) => objection(emission, context.self.vocabulary),
+  };
   for (;;) {
     const outcome = await callModel(call, context);
     if (context.signal.aborted) return;

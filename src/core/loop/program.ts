@@ -2,6 +2,7 @@ import { type Diagnostic, type ParseResult, parseReasoning, parseTarget, type St
 import { isRecord, parseJson } from "../contracts/json.ts";
 import { type Notice, notice } from "../contracts/notice.ts";
 import { fail, ok, type Problem, problem, type Result } from "../contracts/result.ts";
+import type { Context } from "../effects/context.ts";
 import type { Emission, TurnKind } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import { failed, isConclusion, type Step, selectionsOf } from "../operations/step.ts";
@@ -32,7 +33,6 @@ export const errorRow = (cause: Problem, facts?: Draft["facts"]): Draft => ({
   facts,
 });
 
-const REFUSES_OPTIONS = new Set(["SEND", "WORK", "FORK", "BARE"]);
 const TAKES_GROUPS = new Set(["READ", "KILL", "OPEN", "FOLD"]);
 const HAS_EFFECTS = new Set(["EDIT", "COPY", "MOVE", "EXEC", "WORK", "FORK"]);
 
@@ -51,10 +51,8 @@ function readOptions(statement: Statement): Result<Pick<Step, "options" | "tags"
   if (!Array.isArray(tags) || !tags.every((tag) => typeof tag === "string" && /^[+-]?[^\s+-]\S*$/.test(tag))) {
     return fail(400, "bad-options", "Tags must be a list of words.", { recovery: 'Write [{"tags":["draft"]}].' });
   }
-  const [stranger] = REFUSES_OPTIONS.has(statement.op) ? Object.keys(options) : [];
-  return stranger
-    ? fail(400, "bad-options", `${statement.op} has no option named ${stranger}.`)
-    : ok({ options, tags });
+
+  return ok({ options, tags });
 }
 
 /** `(log:///1/2, log:///1/4)` is two targets, but only if every piece is a URI: file names may hold commas and spaces. */
@@ -69,7 +67,7 @@ function ungrouped(statement: Statement): Statement[] {
 const hasEffects = (statement: Statement): boolean =>
   HAS_EFFECTS.has(statement.op) || ((statement.op === "KILL" || statement.op === "SEND") && statement.target !== null);
 
-function toStep(statement: Statement, index: number, notices: Notice[]): Step | Fault {
+function toStep(statement: Statement, index: number): Step | Fault {
   const read = readOptions(statement);
   const step = { index, statement, options: {}, tags: [], ...(read.ok && read.value) };
   if (!read.ok) return { index, fault: failed(step, read.problem) };
@@ -80,9 +78,6 @@ function toStep(statement: Statement, index: number, notices: Notice[]): Step | 
       fault: failed(step, problem(400, "doubtful-reading", `This was not run. ${message}`, { recovery })),
     };
   }
-  const ignored = statement.op === "EXEC" ? [] : Object.keys(step.options);
-  if (ignored.length > 0)
-    notices.push(notice("warn", "options_ignored", `${statement.op} ignored these options: ${ignored.join(", ")}.`));
   return step;
 }
 
@@ -95,8 +90,8 @@ const advisory = ({ message, line, column }: Diagnostic): Notice => ({
 });
 
 /** Lays a program out as steps. It depends on the text alone, so a resumed turn finds the same steps at the same places. */
-export function layOut(emission: Emission, kind: TurnKind, maxCommands: number): Program {
-  const reading = readProgram(emission, kind);
+export function layOut(emission: Emission, kind: TurnKind, { self, settings: { maxCommands } }: Context): Program {
+  const reading = readProgram(emission, kind, self.vocabulary);
   const notices = reading.diagnostics.filter(({ severity }) => severity === "warning").map(advisory);
   // A diagnostic with no position is for the host: the empty turn has a row of its own.
   const errors = reading.diagnostics.filter(
@@ -117,7 +112,7 @@ export function layOut(emission: Emission, kind: TurnKind, maxCommands: number):
         tags: [],
       });
     } else if (part.op === "NOTE" || kind === "initialization" || ++actions <= limitOf(maxCommands)) {
-      for (const statement of ungrouped(part)) program.steps.push(toStep(statement, index++, notices));
+      for (const statement of ungrouped(part)) program.steps.push(toStep(statement, index++));
     } else program.capped = true;
   }
 

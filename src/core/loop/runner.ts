@@ -2,20 +2,24 @@ import { problem, unwrap } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import { performCommand } from "../effects/command.ts";
 import { type Context, finishSteps, openTurn } from "../effects/context.ts";
+import { closeInterruptedCall, performCall } from "../effects/remote.ts";
 import { landWrites, performWrites, refusedWrite } from "../effects/write.ts";
+import { remarkOnOptions, screen } from "../operations/demands.ts";
 import { planStep } from "../operations/plan.ts";
-import type { Plan, Step } from "../operations/step.ts";
+import { failed, type Plan, type Step } from "../operations/step.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import type { Program } from "./program.ts";
 
 const startedThisTurn = (context: Context): LiveStream[] =>
-  context.streams.live.filter(({ path }) => path.startsWith(`${context.loop.number}/${openTurn(context).number}/`));
+  context.streams.live.filter(
+    ({ path, manner }) => manner !== "open" && path.startsWith(`${context.loop.number}/${openTurn(context).number}/`),
+  );
 
 /** Gives commands until `settleMs` after their start to end. A client has no later turn, so it waits them out. */
 async function settle(streams: readonly LiveStream[], context: Context): Promise<void> {
   const { system, settings, signal } = context;
-  for (const { ended, startedAt, background } of streams) {
-    const patient = !context.loop.terms.route && !background;
+  for (const { ended, startedAt, manner } of streams) {
+    const patient = !context.loop.terms.route && manner === "foreground";
     await waitFor(ended, patient ? Infinity : startedAt + settings.settleMs - system.now(), system, signal);
   }
 }
@@ -23,6 +27,8 @@ async function settle(streams: readonly LiveStream[], context: Context): Promise
 async function perform(step: Step, plan: Plan, running: LiveStream | undefined, context: Context): Promise<void> {
   const steps = [step, ...(plan.absorbs ?? [])].map(({ index }) => index);
   if (plan.command) return performCommand(step.index, plan.command, running, context);
+
+  if (plan.call) return performCall(step.index, plan.call, context);
 
   let succeeded = true;
   if (plan.writes) {
@@ -38,15 +44,16 @@ async function perform(step: Step, plan: Plan, running: LiveStream | undefined, 
       running && write.changes.length > 0 ? refusedWrite(write, early) : write,
     );
     succeeded = await performWrites(steps, writes, context);
-  } else finishSteps(context, steps, plan.rows ?? []);
+  } else finishSteps(context, steps, plan.act?.() ?? plan.rows ?? []);
   if (plan.curation && succeeded) context.record({ type: "curated", curation: plan.curation });
 }
 
 /** Runs the steps that are not done yet, in written order. Returns true if the worker has cancelled itself. */
 export async function runSteps({ steps }: Program, context: Context): Promise<boolean> {
   const turn = openTurn(context);
-  const foreground = (): LiveStream[] => startedThisTurn(context).filter(({ background }) => !background);
+  const foreground = (): LiveStream[] => startedThisTurn(context).filter(({ manner }) => manner === "foreground");
   if (turn.writing) await landWrites(context);
+  closeInterruptedCall(context);
 
   for (const [place, step] of steps.entries()) {
     if (turn.doneSteps.has(step.index)) continue;
@@ -55,14 +62,24 @@ export async function runSteps({ steps }: Program, context: Context): Promise<bo
       finishSteps(context, [step.index], [step.fault]);
       continue;
     }
+    const screened = screen(step, context);
+    if (!screened.ok) {
+      finishSteps(context, [step.index], [failed(step, screened.problem)]);
+      continue;
+    }
     await settle(foreground(), context);
     if (context.checkout) unwrap(await context.checkout.settleMembers());
 
     const later = (): Step[] =>
-      steps.slice(place + 1).filter((next): next is Step => !("fault" in next || turn.doneSteps.has(next.index)));
+      steps
+        .slice(place + 1)
+        .filter(
+          (next): next is Step => !("fault" in next || turn.doneSteps.has(next.index)) && screen(next, context).ok,
+        );
     const plan = await planStep(step, context, later);
     if (context.signal.aborted) return false;
     await perform(step, plan, foreground().at(-1), context);
+    for (const done of [step, ...(plan.absorbs ?? [])]) remarkOnOptions(done, context);
     if (plan.quits) return true;
   }
   await settle(startedThisTurn(context), context);

@@ -6,7 +6,7 @@ import { selectionsOf } from "../operations/step.ts";
 import { limitOf } from "../settings/settings.ts";
 import { readProgram } from "./admission.ts";
 import type { LoopContext } from "./context.ts";
-import { hasNews, rowsOfTurn } from "./gate.ts";
+import { hasNews, hasObligations, rowsOfTurn } from "./gate.ts";
 import { errorRow, type Program } from "./program.ts";
 
 /** Ordinary outcomes of exploring, which cost a model nothing. */
@@ -27,7 +27,7 @@ export function idleness({ reading, steps, waits, conclusions }: Program, contex
     (step) =>
       !("fault" in step) && (step.statement.op === "NOTE" || (step.statement.op === "SEND" && !step.statement.target)),
   );
-  const waitsForSomething = waits.length > 0 && (context.streams.live.length > 0 || hasNews(context));
+  const waitsForSomething = waits.length > 0 && (hasObligations(context) || hasNews(context));
   if (!onlyTalks || conclusions.length > 0 || waitsForSomething) return undefined;
   const recovery = "Go on with the task, WAIT if a command is running, or finish with a KILL that holds your answer.";
   return errorRow(problem(422, "idle-turn", "That turn did no work.", { recovery }));

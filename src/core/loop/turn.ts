@@ -19,14 +19,14 @@ import { turnZero } from "./turn-zero.ts";
 
 /** Takes the loop one turn further. A turn that was stopped part-way goes on from its last recorded fact. */
 export async function takeTurn(context: LoopContext): Promise<void> {
-  const { loop, settings, signal } = context;
+  const { loop, signal } = context;
   if (!loop.turn) await begin(context);
-  else if (loop.terms.route) await lookAround(context);
-  if (loop.turn && !loop.turn.program) await infer(context);
+  else await lookAround(context);
+  if (loop.turn && !loop.turn.program && !signal.aborted) await infer(context);
   if (!loop.turn?.program || signal.aborted) return;
 
   const { kind, program: emission } = loop.turn;
-  const program = layOut(emission, kind, settings.maxCommands);
+  const program = layOut(emission, kind, context);
   const quits = await runSteps(program, context);
   if (quits) return endLoop(context, problem(499, "cancelled", "The worker gave up its task."));
   if (signal.aborted) return;
@@ -41,8 +41,8 @@ export async function takeTurn(context: LoopContext): Promise<void> {
 }
 
 async function lookAround(context: LoopContext): Promise<void> {
-  if (context.checkout) unwrap(await context.checkout.settle());
-  await context.loadInstructions();
+  if (context.checkout && context.loop.terms.route) unwrap(await context.checkout.settle());
+  await context.equip();
 }
 
 async function begin(context: LoopContext): Promise<void> {
@@ -59,6 +59,7 @@ async function begin(context: LoopContext): Promise<void> {
   const turnScoped = streams.live.filter(({ timeout }) => timeout === 0);
   await streams.stop(turnScoped, problem(499, "turn-ended", "It was stopped because its turn ended."));
   const [budget] = await Promise.all([budgetOf(context), lookAround(context)]);
+  if (context.signal.aborted) return;
 
   if (self.log.items.length > 0 || loop.number > 1) return openWithArrivals(context, "inference", budget);
   context.record({ type: "turn.opened", kind: "initialization" });

@@ -1,19 +1,15 @@
-import * as v from "valibot";
-import type { ExecStatement, Scope } from "../../parser/index.ts";
-import { isOutside, normalisePath, toAddress } from "../address/address.ts";
-import type { Root } from "../checkout/checkout.ts";
-import { fail, ok, type Result } from "../contracts/result.ts";
+import type { ExecStatement, Scope, Target } from "../../parser/index.ts";
+import { toAddress } from "../address/address.ts";
+import { admit } from "../authority/policy.ts";
+import { fail, messageOf, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
+import { executionOf, mayUse } from "../functionality/toolset.ts";
 import { previewed } from "../log/body.ts";
-import type { Command } from "../ports/shell.ts";
+import type { CallTarget } from "../ports/executor.ts";
+import { locate } from "../resources/schemes.ts";
 import { formatScope } from "../text/scope.ts";
+import { demandOn } from "./demands.ts";
 import { draftOf, failing, type Plan, type Step } from "./step.ts";
-
-const Options = v.strictObject({
-  cwd: v.optional(v.string()),
-  env: v.optional(v.record(v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/)), v.string())),
-  background: v.optional(v.boolean(), false),
-});
 
 function timingOf(scope: Scope | null): Result<{ timeout?: number; poll?: number }> {
   const [timeout, poll, ...rest] = (scope?.marks ?? []).map(Number);
@@ -24,74 +20,62 @@ function timingOf(scope: Scope | null): Result<{ timeout?: number; poll?: number
   });
 }
 
-/** A folder as the target is where to run; a file is the script, and the body its input. */
-async function programOf(
-  { target, body }: ExecStatement,
-  cwd: string,
-  { files }: Root,
-): Promise<Result<Pick<Command, "program" | "cwd">>> {
-  const recovery = "Put the command in the body. A target is a script to run or a folder to run in.";
-  const address = target && toAddress(target);
-  const place = address?.scheme === "file" ? await files.locate(address.path) : undefined;
-  const kind = place?.ok && !isOutside(place.value.realPath) ? place.value.kind : undefined;
-  if (address && kind !== "file" && kind !== "folder")
-    return fail(400, "target-not-found", `${target?.raw} is not a file or folder of the project.`, { recovery });
-  if (address && kind === "file") return ok({ program: { script: address.path, input: body ?? "" }, cwd });
-  if (!body?.trim()) return fail(400, "empty-command", "There is no command to run.", { recovery });
-  return ok({ program: { source: body }, cwd: address?.path ?? cwd });
+function callTarget(target: Target, context: Context): CallTarget {
+  const { scheme, path } = toAddress(target);
+  return {
+    raw: target.raw,
+    path: scheme === "file" ? path : undefined,
+    async read() {
+      const locator = locate(target, "EXEC", context);
+      if (!locator.ok) return locator;
+      const admitted = admit(context.authority, demandOn(locator.value, "EXEC", "observe"));
+      const resource = admitted.ok ? await locator.value.read() : admitted;
+      return resource.ok ? ok(resource.value.lines.text) : resource;
+    },
+  };
 }
 
-/** Plans a shell command. Its output comes back in a later packet. */
+/** Plans a run of an executor. Its output comes back in a later packet. */
 export async function execute(step: Step<ExecStatement>, context: Context): Promise<Plan> {
-  const { statement } = step;
-  const { settings, checkout } = context;
-  const shell = checkout?.root.shell;
-  if (!shell) return failing(step, fail(501, "no-shell", "This workspace has no shell to run commands in."));
-
-  const options = v.safeParse(Options, step.options);
-  if (!options.success) {
-    const detail = `The option ${v.getDotPath(options.issues[0])} is not one that sh takes, or has the wrong type.`;
-    return failing(
-      step,
-      fail(400, "bad-options", detail, {
-        recovery: 'It takes [{"cwd":"dir","env":{"NAME":"value"},"background":true}].',
-      }),
-    );
-  }
-  const { env, background } = options.output;
-  const timing = timingOf(statement.scope);
+  const { executor: name, target, scope, body, aside } = step.statement;
+  const { settings, authority } = context;
+  const executor = context.tools.executors.get(name);
+  if (!executor) return failing(step, fail(501, "no-executor", `${name} is not available in this workspace.`));
+  const timing = timingOf(scope);
   if (!timing.ok) return failing(step, timing);
-  const planned = await programOf(statement, normalisePath(options.output.cwd ?? ""), checkout.root);
-  if (!planned.ok) return failing(step, planned);
-  const { program, cwd } = planned.value;
-  const folder = await checkout.root.files.locate(cwd);
-  if (!folder.ok || folder.value.kind !== "folder")
-    return failing(step, fail(400, "target-not-found", `${cwd} is not a folder to run in.`));
+  const { background = false, ...options } = step.options;
+  if (typeof background !== "boolean")
+    return failing(step, fail(400, "bad-options", "The option background is true or false."));
 
-  const draft = draftOf(step, previewed(statement.body ?? "", settings));
-  const command =
-    "source" in program
-      ? program.source
-      : `sh ${program.script}${program.input && `\n# standard input:\n${program.input}`}`;
-  const { envAllow, killGraceMs } = settings;
+  // An executor that is denied outright must not get to describe itself through its errors.
+  const outright = mayUse(authority, executor)
+    ? undefined
+    : admit(authority, executionOf(executor, executor.tools && target?.raw));
+  if (outright && !outright.ok) return failing(step, outright);
+  const prepared = await executor
+    .prepare({ target: target ? callTarget(target, context) : undefined, body: body ?? "", options })
+    .catch((error) => fail(500, "executor-fault", `${name} failed: ${messageOf(error)}`));
+  if (!prepared.ok) return failing(step, prepared);
+  const { effect, tool, command, cwd, env } = prepared.value;
+  const admitted = admit(authority, executionOf(executor, tool));
+  if (!admitted.ok) return failing(step, admitted);
+
+  const draft = draftOf(step, previewed(body ?? "", settings));
+  const proposal = {
+    op: name,
+    targets: draft.operands ?? [],
+    command,
+    cwd: cwd || undefined,
+    env,
+    aside: aside || undefined,
+  };
   return {
     command: {
-      ...timing.value,
-      executor: statement.executor,
+      start: { executor: name, ...timing.value, effect },
       draft,
-      background,
-      proposal: {
-        op: draft.op,
-        targets: draft.operands ?? [],
-        command,
-        cwd: cwd || undefined,
-        env,
-        aside: statement.aside || undefined,
-      },
-      launcher: {
-        channels: ["stdout", "stderr"],
-        launch: (onOutput) => shell.start({ program, cwd, env: env ?? {}, envAllow, killGraceMs, onOutput }),
-      },
+      proposal: effect === "host" || settings.effectPolicy.includes(effect) ? proposal : undefined,
+      launcher: prepared.value,
+      manner: executor.traits?.includes("interaction") ? "open" : background ? "background" : "foreground",
     },
   };
 }

@@ -1,4 +1,4 @@
-import { fail, problem } from "../contracts/result.ts";
+import { fail, ok, problem, type Result } from "../contracts/result.ts";
 import { planChange } from "../effects/changes.ts";
 import type { Context } from "../effects/context.ts";
 import { type PlannedWrite, refusedWrite } from "../effects/write.ts";
@@ -7,8 +7,12 @@ import { ownerOf } from "../resources/entries.ts";
 import { notFound, type Slot } from "../resources/resource.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
 import { streamPath, streamScheme } from "../resources/streams.ts";
+import { schemeOf } from "../streams/address.ts";
+import type { LiveStream } from "../streams/streams.ts";
 import { curate } from "./curate.ts";
+import { isWorker } from "./demands.ts";
 import { edit, isEdit } from "./edit.ts";
+import { stopLive } from "./remote.ts";
 import { draftOf, failing, isCuration, type Later, type PlainStep, type Plan, type Step } from "./step.ts";
 
 export function planDeletion(slot: Slot, draft: Draft, context: Context): PlannedWrite {
@@ -25,25 +29,24 @@ export function planDeletion(slot: Slot, draft: Draft, context: Context): Planne
   return { changes: [planChange(slot, undefined, context.system)], receipts: [draft] };
 }
 
-async function stopStream({ address, name }: Locator, step: Step, context: Context): Promise<Plan> {
+/** The running stream at an address, if it is the caller's own. */
+export async function ownStream({ address, name }: Locator, context: Context): Promise<Result<LiveStream>> {
   const owner = await ownerOf(address, context);
-  if (!owner.ok) return failing(step, owner);
-  if (owner.value !== context.self)
-    return failing(step, fail(403, "not-yours", `${name} is another worker's command.`));
+  if (!owner.ok) return owner;
+  if (owner.value !== context.self) return fail(403, "not-yours", `${name} is another worker's stream.`);
   const path = streamPath(address.path);
-  const [live, end] = [context.streams.get(path), context.self.streams.get(path)?.end];
-  if (end) return failing(step, fail(410, "already-ended", `${name} has already ended.`, { finalStatus: end.status }));
-  if (!live) return failing(step, notFound(name, "Running commands are listed under Child Streams."));
-  await context.streams.stop([live], problem(499, "killed", "It was stopped by KILL."));
-  return { rows: [draftOf(step)] };
+  const [live, known] = [context.streams.get(path), context.self.streams.get(path)];
+  if (!known || schemeOf(known.executor) !== address.scheme)
+    return notFound(name, "Running streams are listed under Child Streams.");
+  return live ? ok(live) : fail(410, "already-ended", `${name} has already ended.`, { finalStatus: known.end?.status });
 }
 
 async function stopWorker(locator: Locator, step: Step, context: Context): Promise<Plan> {
   const worker = await ownerOf(locator.address, context);
   if (!worker.ok) return failing(step, worker);
-  if (worker.value !== context.self)
-    return failing(step, fail(403, "not-yours", `${locator.name} is not this worker.`));
-  return { rows: [draftOf(step)], quits: true };
+  if (worker.value === context.self) return { rows: [draftOf(step)], quits: true };
+  const cancelled = await context.team.cancel(worker.value.name);
+  return cancelled.ok ? { rows: [draftOf(step)] } : failing(step, cancelled);
 }
 
 /** A KILL with a target ends whatever is there: a file, an entry, rows, a command or a worker. */
@@ -59,8 +62,11 @@ export async function kill(step: PlainStep, context: Context, later: Later): Pro
   const located = locate(statement.target, "KILL", context);
   if (!located.ok) return failing(step, located);
   const locator = located.value;
-  if (locator.scheme === streamScheme) return stopStream(locator, step, context);
-  if (locator.address.scheme === "worker" && locator.address.bare) return stopWorker(locator, step, context);
+  if (locator.scheme === streamScheme) {
+    const stream = await ownStream(locator, context);
+    return stream.ok ? stopLive(stream.value, step, context) : failing(step, stream);
+  }
+  if (isWorker(locator)) return stopWorker(locator, step, context);
 
   // What cannot be read is not there to delete, whatever a write would say of its path.
   const slot = await locator.slot();

@@ -1,57 +1,61 @@
 import type { SendStatement } from "../../parser/index.ts";
-import { fail, ok, type Result } from "../contracts/result.ts";
+import { fail } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
-import type { Draft } from "../journal/rows.ts";
 import { previewed, textBody } from "../log/body.ts";
-import { locate } from "../resources/schemes.ts";
-import { draftOf, failed, failing, type Later, type PlainStep, type Plan, type Step } from "./step.ts";
+import { ownerOf } from "../resources/entries.ts";
+import { type Locator, locate } from "../resources/schemes.ts";
+import { streamScheme } from "../resources/streams.ts";
+import { isWorker } from "./demands.ts";
+import { ownStream } from "./kill.ts";
+import { feed } from "./remote.ts";
+import { draftOf, failed, failing, type PlainStep, type Plan, type Step } from "./step.ts";
 
 export const note = (step: PlainStep): Plan => ({
   rows: [draftOf(step, { body: textBody(step.statement.body ?? "") })],
 });
 
+const blank = (): ReturnType<typeof fail> =>
+  fail(422, "empty-message", "This SEND has no body.", { recovery: "Put the message below the heading." });
+
+async function sendTo(locator: Locator, step: Step<SendStatement>, context: Context): Promise<Plan> {
+  const { body, scope } = step.statement;
+  if (locator.scheme === streamScheme) {
+    const stream = await ownStream(locator, context);
+    return stream.ok ? feed(stream.value, step, context) : failing(step, stream);
+  }
+  if (!isWorker(locator)) {
+    const status = ["log", "prompt"].includes(locator.address.scheme) ? 400 : 501;
+    return failing(
+      step,
+      fail(status, "not-a-recipient", `${locator.name} cannot receive a message.`, {
+        recovery: "To speak to the user, write SEND with no target.",
+      }),
+    );
+  }
+  const recipient = await ownerOf(locator.address, context);
+  if (!recipient.ok) return failing(step, recipient);
+  if (scope) return failing(step, fail(400, "bad-scope", "A message to a worker takes no scope."));
+  if (!body?.raw.trim()) return failing(step, blank());
+  return {
+    act() {
+      const sent = context.team.message(recipient.value.name, body.raw);
+      return [sent.ok ? draftOf(step, previewed(body.raw, context.settings)) : failed(step, sent.problem)];
+    },
+  };
+}
+
 /** With no target, a reply to whoever prompted the loop. */
-export function send(step: Step<SendStatement>, context: Context): Plan {
+export async function send(step: Step<SendStatement>, context: Context): Promise<Plan> {
   const { target, body } = step.statement;
   if (target) {
     const locator = locate(target, "SEND", context);
-    if (!locator.ok) return failing(step, locator);
-    const status = ["log", "prompt"].includes(locator.value.address.scheme) ? 400 : 501;
-    const recovery = "To speak to the user, write SEND with no target.";
-    return failing(
-      step,
-      fail(status, "not-a-recipient", `${locator.value.name} cannot receive a message.`, { recovery }),
-    );
+    return locator.ok ? sendTo(locator.value, step, context) : failing(step, locator);
   }
-  if (!body?.raw.trim())
-    return failing(
-      step,
-      fail(422, "empty-message", "This SEND has no body.", { recovery: "Put the message below the heading." }),
-    );
-  return { rows: [draftOf(step, previewed(body.raw, context.settings))] };
-}
-
-/** The target's whole text, a blank line, then the body. */
-async function taskOf({ statement: { op, target, body } }: PlainStep, context: Context): Promise<Result<string>> {
-  const locator = target && locate(target, op, context);
-  const resource = locator?.ok ? await locator.value.read() : locator;
-  if (resource && !resource.ok) return resource;
-  const task = [resource?.value.lines.text, body].filter((text) => text?.trim()).join("\n\n");
-  return task
-    ? ok(task)
-    : fail(422, "empty-task", `This ${op} has nothing to ask.`, { recovery: "Give it a body, or a target to read." });
-}
-
-/** One isolated model call. Those that stand side by side run at once. */
-export async function bare(first: PlainStep, context: Context, later: Later): Promise<Plan> {
-  const end = later().findIndex(
-    ({ statement, index }, place) => statement.op !== "BARE" || index !== first.index + place + 1,
-  );
-  const absorbs = later().slice(0, end < 0 ? undefined : end) as PlainStep[];
-  const ask = async (step: PlainStep): Promise<Draft> => {
-    const task = await taskOf(step, context);
-    const answer = task.ok ? await context.askModel(task.value) : task;
-    return answer.ok ? draftOf(step, { body: textBody(answer.value) }) : failed(step, answer.problem);
+  if (!body?.raw.trim()) return failing(step, blank());
+  return {
+    act() {
+      context.record({ type: "replied", text: body.raw });
+      return [draftOf(step, previewed(body.raw, context.settings))];
+    },
   };
-  return { rows: await Promise.all([first, ...absorbs].map(ask)), absorbs };
 }

@@ -2,6 +2,7 @@ import type { PlainStatement, Selection, Statement } from "../../parser/index.ts
 import { displayTarget } from "../address/address.ts";
 import type { Problem } from "../contracts/result.ts";
 import type { PlannedCommand } from "../effects/command.ts";
+import type { PlannedCall } from "../effects/remote.ts";
 import type { PlannedWrite } from "../effects/write.ts";
 import type { Curation, Draft } from "../journal/rows.ts";
 import { formatScope } from "../text/scope.ts";
@@ -27,6 +28,9 @@ export interface Plan {
   rows?: Draft[];
   writes?: PlannedWrite[];
   command?: PlannedCommand;
+  call?: PlannedCall;
+  /** Does something inside the engine and gives its rows, in the same instant as the step is recorded as done. */
+  act?(): Draft[];
   /** Applied unless a write fails. */
   curation?: Curation;
   /** Later steps that this plan covers too. */

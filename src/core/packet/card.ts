@@ -1,7 +1,13 @@
-/** What this workspace can do. The card teaches nothing else. */
+/** What this worker may do. The card teaches nothing else. */
 export interface Abilities {
   files: boolean;
+  edits: boolean;
+  entries: boolean;
   shell: boolean;
+  delegates: boolean;
+  asks: boolean;
+  /** A line for each remote scheme. */
+  remotes: string[];
 }
 
 const op = (heading: string, body?: string): string =>
@@ -28,6 +34,13 @@ const RUNNING = `## Run
 ${op("sh", "npm test")}
 Runs in the project root with no terminal; \`sh <5>\` stops it after 5 minutes. The output arrives as a later row. If it is still listed under Child Streams, sleep until it ends with \`WAIT\`; \`KILL (sh:///1/2/3)\` stops it. The user may be asked before a write or command: respect a rejection.`;
 
+const DELEGATING = `## Delegate
+${op("WORK (worker://auditor)", "A whole task. The worker shares your files, and knows nothing else.")}
+Worth it only for large parts that stand apart. \`FORK\` is the same with a copy of your Log. Workers run at the same time as you: \`WAIT\` sleeps until one answers. \`SEND (worker://auditor)\` tells it more, and \`KILL (worker://auditor)\` stops it.`;
+
+const ASKING =
+  "`BARE (path)` with a question as its body asks a model about one text, without reading it into your Log.";
+
 const FINISHING = `## Finish
 ${op("KILL", "Your answer to the user, in Markdown.")}
 KILL with nothing else on its line ends the task. Send it by itself, once you have seen the results that it reports. \`SEND\` with a body tells the user something and carries on.`;
@@ -38,15 +51,27 @@ ${op("KILL (log:///1/[2-9])")}
 KILL removes rows for good. \`FOLD\` hides their bodies, and \`OPEN\` shows them again. Address a row (log:///1/2/3), a turn (log:///1/2), turns as above, or a kind (log:///**/READ).`;
 
 /** The language, as a model is taught it. */
-export const languageCard = ({ shell }: Abilities): string =>
-  [OPENING, LOOKING, CHANGING, shell && RUNNING, FINISHING, REMEMBERING].filter(Boolean).join("\n\n");
+export const languageCard = ({ edits, shell, delegates, asks }: Abilities): string =>
+  [
+    OPENING,
+    LOOKING,
+    edits && CHANGING,
+    shell && RUNNING,
+    delegates && DELEGATING,
+    asks && ASKING,
+    FINISHING,
+    REMEMBERING,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 
-export const resourceDirectory = ({ files, shell }: Abilities): string =>
+export const resourceDirectory = ({ files, entries, shell, remotes }: Abilities): string =>
   [
     files && "src/a.ts: a project file. Only tracked, included and engine-created files can be read or edited.",
-    "worker:///x.md, worker://~/x.md: shared and private scratch text, never on disk.",
+    entries && "worker:///x.md, worker://~/x.md: shared and private scratch text, never on disk.",
     shell && "sh:///1/2/3, sh:///1/2/3#stderr: a command's whole output.",
     "prompt:///1/1, ops:///1/2: a prompt; what you wrote in a turn.",
+    ...remotes,
   ]
     .filter(Boolean)
     .join("\n");

@@ -14,21 +14,18 @@ export interface PacketDraft {
   weight: number;
 }
 
-const renderings = new WeakMap<Item, { state: unknown[]; rendered: Rendered }>();
+const renderings = new WeakMap<Item, Rendered>();
 
 /** A row is rendered once for each state that curation leaves it in. */
 export function rendering(item: Item, { settings }: Context): Rendered {
-  const state = [item.folded, item.trimmed, item.tags];
-  const known = renderings.get(item);
-  if (known?.state.every((part, index) => part === state[index])) return known.rendered;
-  const rendered = renderRow(item, settings.errorDetailChars);
-  renderings.set(item, { state, rendered });
+  const rendered = renderings.get(item) ?? renderRow(item, settings.errorDetailChars);
+  renderings.set(item, rendered);
   return rendered;
 }
 
 /** The rows that the next packet would hold, oldest first. */
 export function rowsInPacket({ self: { log, sent } }: Context): Item[] {
-  const items = new Set([...[...sent.rows].flatMap((index) => log.items[index] ?? []), ...log.changed]);
+  const items = new Set([...sent.rows.flatMap((index) => log.items[index] ?? []), ...log.changed]);
   return [...items].filter(({ place }) => place === "packet").sort((a, b) => a.index - b.index);
 }
 

@@ -10,7 +10,8 @@ const RELIEVED = 0.6;
 const SLACK = 16;
 const TAGS = ["_plurnk", "overflow"];
 
-const isPrompt = ({ row }: Item): boolean => row.origin === "user";
+const isPrompt = ({ row }: Item): boolean =>
+  row.op === "SEND" && Boolean(row.origin && row.operands?.[0]?.startsWith("prompt:"));
 const isMemory = (item: Item): boolean => isPrompt(item) || (item.row.op === "NOTE" && !item.row.origin);
 
 function span(items: readonly Item[]): string {
@@ -34,11 +35,13 @@ export function makeRoom(context: Context, budget: number): boolean {
   const putAway = (action: Curation["action"], items: Item[], weight: number, say: (items: Item[]) => string): void => {
     const weigh = action === "fold" ? bodyWeight : rowWeight;
     let left = weight;
-    const chosen = items.filter((item) => {
-      if (left <= 0 || item.place !== "packet" || weigh(item) === 0) return false;
-      left -= weigh(item);
-      return true;
-    });
+    const chosen = items
+      .flatMap(({ index }) => log.items[index] ?? [])
+      .filter((item) => {
+        if (left <= 0 || item.place !== "packet" || weigh(item) === 0) return false;
+        left -= weigh(item);
+        return true;
+      });
     if (chosen.length === 0) return;
     const curation = {
       action,

@@ -1,10 +1,13 @@
+import { admit, type Demand } from "../authority/policy.ts";
 import { gitStatusText } from "../checkout/status.ts";
 import type { Notice } from "../contracts/notice.ts";
 import { type Context, openTurn } from "../effects/context.ts";
+import { mayRead, mayUse, type Toolset } from "../functionality/toolset.ts";
 import { rowAddress } from "../journal/rows.ts";
+import { streamAddress } from "../streams/address.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import { clip, oneLine, weightOf } from "../text/characters.ts";
-import { languageCard, resourceDirectory } from "./card.ts";
+import { type Abilities, languageCard, resourceDirectory } from "./card.ts";
 
 const LISTED = 20;
 
@@ -14,15 +17,39 @@ export const section = (title: string, text: string | undefined): string => (tex
 const bounded = (lines: readonly string[]): string =>
   (lines.length > LISTED ? [...lines.slice(0, LISTED), `and ${lines.length - LISTED} more`] : lines).join("\n");
 
+function abilitiesOf({ authority, checkout, tools }: Context): Abilities {
+  const may = (operation: Demand["operation"], access: Demand["access"], scheme?: string): boolean =>
+    admit(authority, { operation, access, scheme }).ok;
+  const [shell, entries] = [tools.executors.get("sh"), may("EDIT", "mutate", "worker")];
+  return {
+    files: checkout !== undefined && may("READ", "observe", "file"),
+    entries,
+    edits: entries || (checkout !== undefined && may("EDIT", "mutate", "file")),
+    shell: shell !== undefined && mayUse(authority, shell),
+    delegates: may("WORK", "control", "worker"),
+    asks: may("BARE", "execute"),
+    remotes: tools.connectors.flatMap((connector) =>
+      connector.example && mayRead(authority, connector) ? [connector.example] : [],
+    ),
+  };
+}
+
+/** A toolset is made anew whenever the authority changes, so it can stand for both. */
+const systemTexts = new WeakMap<Toolset, string>();
+
 /** It holds nothing from the project, and nothing that changes from turn to turn. */
-export function systemText({ settings, checkout }: Context): string {
-  const abilities = { files: checkout !== undefined, shell: checkout?.root.shell !== undefined };
-  return (
+export function systemText(context: Context): string {
+  const { settings, tools } = context;
+  const known = systemTexts.get(tools);
+  if (known) return known;
+  const abilities = abilitiesOf(context);
+  const text =
     languageCard(abilities) +
     section("Policy", settings.policy) +
     section("Resources", resourceDirectory(abilities)) +
-    section("Operator Notes", settings.operatorNotes)
-  );
+    section("Operator Notes", settings.operatorNotes);
+  systemTexts.set(tools, text);
+  return text;
 }
 
 export const outputLength = ({ outputs }: LiveStream): number =>
@@ -31,7 +58,7 @@ export const outputLength = ({ outputs }: LiveStream): number =>
 function streamLine(stream: LiveStream): string {
   const sizes = [...stream.outputs].map(([channel, { length }]) => `${channel} ${weightOf(length)}`).join(", ");
   const growth = weightOf(outputLength(stream) - stream.reportedLength);
-  return `${stream.executor}:///${stream.path} is running; tokens so far: ${sizes} (+${growth} since your last turn)`;
+  return `${streamAddress(stream)}${stream.url ? ` (${oneLine(stream.url)})` : ""} is running; tokens so far: ${sizes} (+${growth} since your last turn)`;
 }
 
 function noticeLine({ level, kind, message, position }: Notice, limit: number): string {
@@ -41,11 +68,16 @@ function noticeLine({ level, kind, message, position }: Notice, limit: number): 
 
 /** The sections between the log and the budget. */
 export function statusSections(context: Context): string {
-  const { self, loop, streams, checkout, settings } = context;
+  const { self, loop, streams, team, checkout, settings } = context;
   const failures = [...self.log.fresh].filter(({ row, place }) => row.status >= 400 && place === "packet");
   return (
     section("Worker", `You are worker://${self.name}. This is turn ${loop.number}/${openTurn(context).number}.`) +
     section("Child Streams", bounded(streams.live.map(streamLine))) +
+    section("Child Workers", bounded(team.children.map((name) => `worker://${name} is working`))) +
+    section(
+      "Parent Worker",
+      team.parent && `worker://${team.parent} gave you this task, and gets the answer in your final KILL.`,
+    ) +
     section("Errors", bounded(failures.map(({ row }) => `${row.status} ${rowAddress(row)}`))) +
     section("Notices", bounded(self.notices.map((notice) => noticeLine(notice, settings.errorDetailChars)))) +
     section("Git Status", checkout && gitStatusText(checkout))

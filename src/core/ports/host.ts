@@ -1,10 +1,12 @@
 import type { Result } from "../contracts/result.ts";
+import type { Connector } from "./connector.ts";
+import type { Executor } from "./executor.ts";
+import type { Family } from "./family.ts";
 import type { Files } from "./files.ts";
 import type { Formats } from "./formats.ts";
 import type { Git } from "./git.ts";
 import type { Models } from "./models.ts";
 import type { Search } from "./search.ts";
-import type { Shell } from "./shell.ts";
 import type { Storage } from "./storage.ts";
 import type { System } from "./system.ts";
 
@@ -14,7 +16,16 @@ export interface Disk {
   path: string;
   files: Files;
   git?: Git;
-  shell?: Shell;
+}
+
+/** What workers can use, before any definition of their own. */
+export interface Kit {
+  /** The engine's own: interpreters and the like. */
+  executors: readonly Executor[];
+  /** The host application's. */
+  tools: readonly Executor[];
+  connectors: readonly Connector[];
+  families: readonly Family[];
 }
 
 /** Everything that the engine needs from the world. A runtime supplies it. */
@@ -28,4 +39,8 @@ export interface Ports {
   openDisk?(root: string): Result<Disk>;
   /** `path` is set when the files are on a disk. */
   openSearch(files: Files, path?: string): Search;
+  /** `isExcluded` tells which root-relative paths must stay unseen. */
+  openKit?(place: { files: Files; path?: string; isExcluded(path: string): boolean }): Kit;
+  /** Lets go of whatever the kits hold. */
+  close?(): Promise<void>;
 }

@@ -2,12 +2,16 @@ import type { Address } from "../address/address.ts";
 import type { Selected } from "../address/globs.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { type Failure, fail, type Problem, type Result } from "../contracts/result.ts";
+import type { Toolset } from "../functionality/toolset.ts";
+import type { Connector, Page } from "../ports/connector.ts";
 import type { Formats } from "../ports/formats.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Entries } from "../state/entries.ts";
 import type { WorkerState } from "../state/worker.ts";
+import type { Streams } from "../streams/streams.ts";
 import type { AnchoredLines } from "../text/anchors.ts";
 import type { Interval } from "../text/intervals.ts";
+import type { Pages } from "./remote.ts";
 
 /** What a worker's addresses can reach. */
 export interface World {
@@ -19,6 +23,12 @@ export interface World {
   readonly generated: Entries;
   /** Absent in a workspace with no files. */
   readonly checkout?: Checkout;
+  readonly tools: Toolset;
+  readonly streams: Streams;
+  readonly pages: Pages;
+  /** Aborts when the loop must stop where it is. Whatever has not been recorded by then is done again on resuming. */
+  readonly signal: AbortSignal;
+  fetch(connector: Connector, url: string): Promise<Result<Page>>;
   worker(name: string): Promise<WorkerState | undefined>;
   /** The output so far of a running stream. */
   output(worker: string, path: string): Record<string, string> | undefined;
@@ -62,6 +72,8 @@ export interface Slot {
 
 /** One kind of address. */
 export interface Scheme {
+  /** Set where the resources live outside the engine. */
+  connector?: Connector;
   /** The paths that an address selects. They need not all exist. */
   select(address: Address, world: World): Promise<Result<Selected>>;
   read(address: Address, world: World): Promise<Result<Resource>>;

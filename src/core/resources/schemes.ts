@@ -2,9 +2,11 @@ import type { Target } from "../../parser/index.ts";
 import { type Address, formatAddress, toAddress } from "../address/address.ts";
 import type { Selected } from "../address/globs.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
+import { schemeOf } from "../streams/address.ts";
 import { entryScheme } from "./entries.ts";
 import { fileScheme } from "./files.ts";
 import { logScheme, opsScheme, promptScheme, reasoningScheme } from "./history.ts";
+import { remoteScheme } from "./remote.ts";
 import type { Resource, Scheme, Slot, World } from "./resource.ts";
 import { streamScheme } from "./streams.ts";
 
@@ -15,7 +17,6 @@ const SCHEMES = new Map<string, Scheme>([
   ["prompt", promptScheme],
   ["ops", opsScheme],
   ["reasoning", reasoningScheme],
-  ["sh", streamScheme],
 ]);
 
 /** An address together with the scheme that answers for it. */
@@ -36,7 +37,9 @@ export class Locator {
 
   /** Another path of the same scheme, owner and channel. */
   at(path: string): Locator {
-    return new Locator({ ...this.address, path }, this.scheme, this.#world);
+    return path === this.address.path
+      ? this
+      : new Locator({ ...this.address, path, raw: undefined }, this.scheme, this.#world);
   }
 
   inChannel(channel: string): Locator {
@@ -57,12 +60,27 @@ export class Locator {
   }
 }
 
+function schemeFor({ scheme, authority, path }: Address, { tools, self }: World): Scheme | undefined {
+  const connector = tools.connectors.find(
+    (one) => one.schemes.includes(scheme) && (one.authority ?? authority) === authority,
+  );
+  // A connector's scheme also names the streams that it opens, which are numbered like rows.
+  if (connector && (authority !== "" || !/^\d/.test(path))) return remoteScheme(connector);
+  const named = ({ executor }: { executor: string }): boolean => schemeOf(executor) === scheme;
+  const hasStreams =
+    [...tools.executors.keys()].some((executor) => named({ executor })) || [...self.streams.values()].some(named);
+  return hasStreams ? streamScheme : undefined;
+}
+
 export function locate(target: Target | null, op: string, world: World): Result<Locator> {
   if (!target) return fail(400, "missing-target", `${op} needs a target.`, { recovery: `Write ${op} (path).` });
   const address = toAddress(target);
-  const scheme = SCHEMES.get(address.scheme);
+  const scheme = SCHEMES.get(address.scheme) ?? schemeFor(address, world);
   if (scheme) return ok(new Locator(address, scheme, world));
-  return fail(501, "unknown-scheme", `This engine has no ${address.scheme}:// addresses.`, {
-    schemes: [...SCHEMES.keys()],
-  });
+  const isNamed =
+    ["skill", "a2a"].includes(address.scheme) ||
+    world.tools.connectors.some(({ schemes }) => schemes.includes(address.scheme));
+  if (isNamed)
+    return fail(404, "not-found", `Nothing named ${address.authority} is enabled under ${address.scheme}://.`);
+  return fail(501, "unknown-scheme", `This engine has no ${address.scheme}:// addresses.`);
 }

@@ -1,6 +1,7 @@
 import { formatAddress } from "../address/address.ts";
 import { select } from "../address/globs.ts";
 import { ok } from "../contracts/result.ts";
+import { schemeOf } from "../streams/address.ts";
 import { weightOf } from "../text/characters.ts";
 import { ownerOf } from "./entries.ts";
 import { notFound, type Scheme, unknownChannel } from "./resource.ts";
@@ -14,9 +15,7 @@ export const streamScheme: Scheme = {
   async select(address, world) {
     const owner = await ownerOf(address, world);
     if (!owner.ok) return owner;
-    const streams = [...owner.value.streams.values()].filter(
-      ({ executor }) => executor.toLowerCase() === address.scheme,
-    );
+    const streams = [...owner.value.streams.values()].filter(({ executor }) => schemeOf(executor) === address.scheme);
     return ok(select(streams.map(({ path }) => path).sort(), streamPath(address.path)));
   },
 
@@ -26,7 +25,7 @@ export const streamScheme: Scheme = {
     const path = streamPath(address.path);
     const name = formatAddress({ ...address, path, channel: undefined });
     const stream = owner.value.streams.get(path);
-    if (stream?.executor.toLowerCase() !== address.scheme) {
+    if (!stream || schemeOf(stream.executor) !== address.scheme) {
       return notFound(name, "A command's output is at the `stream` address in the row that started it.");
     }
     const texts = stream.end?.channels ?? world.output(owner.value.name, path) ?? {};

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { CapabilityPolicy } from "../authority/policy.ts";
 import { EFFORTS } from "../ports/provider.ts";
 
 const atLeast = (least: number, expected: string) =>
@@ -13,6 +14,7 @@ const Flag = v.boolean("true or false");
 const Text = v.string("text");
 const Name = v.pipe(Text, v.nonEmpty("text that is not empty"));
 const Names = v.array(Name, "a list of strings");
+const Definitions = v.record(Name, v.unknown(), "an object of definitions by name");
 const Share = v.pipe(v.number("a number"), v.gtValue(0, "above 0"), v.maxValue(1, "at most 1"));
 const Url = v.pipe(Text, v.regex(/^https?:\/\/\S+$/, "an http:// or https:// URL"));
 const Dollars = v.pipe(
@@ -68,6 +70,14 @@ export const SETTINGS = {
 
   proposals: setting(ProposalPolicy, "review", "Who decides on effects"),
   proposalTimeoutMs: unset(Positive, "How long a proposal waits for its decision"),
+  capabilities: setting(CapabilityPolicy, {}, "What operations may do: `{ only?, deny? }`, each a list of selectors"),
+  effectPolicy: setting(
+    v.array(oneOf(["host", "read", "pure"])),
+    ["host"],
+    "The effects that are proposed. `host` always is",
+  ),
+  maxLiveWorkers: setting(PositiveLimit, 32, "Workers that may be unfinished at once in a workspace"),
+  branchDelegation: setting(Flag, false, "Whether a child may be given a git branch of its own"),
   maxTurns: setting(PositiveLimit, -1, "Model turns a loop may take"),
   maxCostUsd: unset(Dollars, "The spend at which a loop makes no further request"),
   maxCommands: setting(Limit, -1, "Actions a turn may run"),
@@ -97,6 +107,11 @@ export const SETTINGS = {
   gitMembership: setting(Flag, true, "Whether tracked files are members"),
   repositoryWide: setting(Flag, false, "Whether tracked files above the root are members, read-only"),
   fileCreateScope: setting(oneOf(["none", "root", "namespace"]), "root", "Where files may be created"),
+  membersModelScope: setting(
+    oneOf(["none", "root", "namespace"]),
+    "none",
+    "Where a model may change which files are members",
+  ),
   maxFileBytes: setting(
     v.pipe(Positive, v.maxValue(100 * MIB, "at most 104857600")),
     100 * MIB,
@@ -120,6 +135,16 @@ export const SETTINGS = {
   operatorNotes: setting(Text, "", "Background for the model, in the system message"),
   recap: setting(Text, "", "A reminder at the end of every packet"),
 
+  mcpServers: setting(Definitions, {}, "MCP servers by name, as in the usual `mcpServers` JSON"),
+  agents: setting(Definitions, {}, "Remote A2A agents by name"),
+  warmMs: setting(Limit, 900_000, "How long an idle workspace keeps its tool connections"),
+  warmMax: setting(Limit, 2, "How many idle workspaces keep theirs"),
+  webHosts: setting(Names, [], "Hosts that may be read from without asking; `*.example.com` covers those below it"),
+  allowPrivateNetwork: setting(Flag, false, "Whether web addresses may lead to loopback, private or link-local hosts"),
+
+  sandbox: setting(oneOf(["auto", "workspace", "off"]), "auto", "How commands are confined"),
+  sandboxHosts: setting(Names, [], "The hosts that commands may reach when `sandbox` is `workspace`"),
+  execConcurrency: setting(PositiveLimit, 12, "Commands and tool calls that run at once in a workspace"),
   settleMs: setting(Count, 5_000, "How long a turn waits for a command that it started"),
   pollBaseMs: setting(Positive, 60_000, "When a parked loop first wakes to look at a running command"),
   pollSteps: setting(Count, 8, "How many times that wait doubles"),

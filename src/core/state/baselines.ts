@@ -11,7 +11,7 @@ export interface Showing {
   /** The worker's own edits since, if someone else changed the resource before them. */
   edits: LineMove[][];
   /** A row counts only once a packet has carried it. */
-  sent: boolean;
+  unsentRow?: number;
 }
 
 function moveInterval([first, last]: Interval, moves: readonly LineMove[]): Interval {
@@ -26,45 +26,63 @@ function moveInterval([first, last]: Interval, moves: readonly LineMove[]): Inte
   return [shift(first, "first"), shift(last, "last")];
 }
 
-/** What a worker has been shown of each resource that it may write. */
+/** What a worker has been shown of each resource that it may write. Lists and showings never change, so forks share them. */
 export class Baselines {
-  readonly #byAddress = new Map<string, Showing[]>();
-  readonly #unsent = new Map<number, { address: string; showing: Showing }>();
+  readonly #byAddress: Map<string, readonly Showing[]>;
+  /** The resource that each row shows, until a packet has carried it. */
+  readonly #unsent: Map<number, string>;
+
+  /** With `source`, a fork of it. */
+  constructor(source?: Baselines) {
+    this.#byAddress = new Map(source ? source.#byAddress : []);
+    this.#unsent = new Map(source ? source.#unsent : []);
+  }
+
+  #all(address: string): readonly Showing[] {
+    return this.#byAddress.get(address) ?? [];
+  }
 
   /** Newest first. */
   of(address: string): Showing[] {
-    return (this.#byAddress.get(address) ?? []).filter((showing) => showing.sent).reverse();
+    return this.#all(address)
+      .filter(({ unsentRow }) => unsentRow === undefined)
+      .reverse();
   }
 
   add({ index, row: { shows, body } }: Item): void {
     if (!shows || !body?.numbers) return;
-    const showing: Showing = { lines: body.numbers, version: shows.version, edits: [], sent: false };
-    this.#byAddress.set(shows.address, [...(this.#byAddress.get(shows.address) ?? []), showing]);
-    this.#unsent.set(index, { address: shows.address, showing });
+    this.#byAddress.set(shows.address, [
+      ...this.#all(shows.address),
+      { lines: body.numbers, version: shows.version, edits: [], unsentRow: index },
+    ]);
+    this.#unsent.set(index, shows.address);
   }
 
   sent({ row, lines }: Piece): void {
-    const { address = "", showing } = this.#unsent.get(row) ?? {};
-    if (!showing || lines.length === 0) return;
+    const address = this.#unsent.get(row);
+    if (address === undefined || lines.length === 0) return;
     this.#unsent.delete(row);
-    const others = (this.#byAddress.get(address) ?? []).filter((other) => other !== showing);
-    const last = others.findLast((other) => other.sent);
-    showing.sent = true;
-    const joins = last?.version === showing.version && last.edits.length + showing.edits.length === 0;
-    if (joins) last.lines = merge([...last.lines, ...showing.lines]);
-    this.#byAddress.set(address, joins ? others : [...others, showing]);
+    const showing = this.#all(address).find(({ unsentRow }) => unsentRow === row);
+    if (!showing) return;
+    const [last] = this.of(address);
+    const joined =
+      last?.version === showing.version && last.edits.length + showing.edits.length === 0 ? last : undefined;
+    const others = this.#all(address).filter((other) => other !== showing && other !== joined);
+    this.#byAddress.set(address, [
+      ...others,
+      { ...showing, lines: merge([...showing.lines, ...(joined?.lines ?? [])]), unsentRow: undefined },
+    ]);
   }
 
   /** The worker's own write. */
   wrote({ address, edit }: Change): void {
-    if (!edit) {
-      this.#byAddress.delete(address);
-      return;
-    }
-    for (const showing of this.#byAddress.get(address) ?? []) {
-      showing.lines = merge(showing.lines.map((interval) => moveInterval(interval, edit.moves)));
-      if (showing.version === edit.from && showing.edits.length === 0) showing.version = edit.to;
-      else showing.edits.push(edit.moves);
-    }
+    const moved = (showing: Showing, { from, to, moves }: NonNullable<Change["edit"]>): Showing => ({
+      ...showing,
+      lines: merge(showing.lines.map((interval) => moveInterval(interval, moves))),
+      ...(showing.version === from && showing.edits.length === 0
+        ? { version: to }
+        : { edits: [...showing.edits, moves] }),
+    });
+    this.#byAddress.set(address, edit ? this.#all(address).map((showing) => moved(showing, edit)) : []);
   }
 }

@@ -9,6 +9,10 @@ export class Entries {
     this.#texts = new Map(texts);
   }
 
+  fork(): Entries {
+    return new Entries(this.#texts);
+  }
+
   get(path: string): string | undefined {
     return this.#texts.get(path);
   }

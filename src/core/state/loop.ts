@@ -7,6 +7,7 @@ import type {
   Ending,
   FactOf,
   LoopTerms,
+  Moment,
   StreamEnd,
   StreamStart,
   TurnKind,
@@ -30,6 +31,7 @@ export interface Turn {
   readonly doneSteps: Set<number>;
   proposal?: FactOf<"proposed"> & { decision?: Decision };
   writing?: FactOf<"write.begun">;
+  calling?: FactOf<"call.begun">;
   readonly changes: Change[];
 }
 
@@ -38,6 +40,8 @@ export interface Loop {
   readonly number: number;
   readonly terms: LoopTerms;
   readonly prompts: string[];
+  /** The workers that sent them, by place in `prompts`. */
+  readonly sources: (string | undefined)[];
   promptsSeen: number;
   /** Of every kind, the open one included. */
   turns: number;
@@ -60,6 +64,9 @@ export interface Loop {
   lastReply?: string;
 
   readonly requests: RequestAccounting[];
+  /** Those of its descendants. */
+  readonly delegated: RequestAccounting[];
+  /** Of both. */
   readonly spend: Spend;
   /** Requests that have been sent and not answered. */
   unanswered: FactOf<"request">[];
@@ -69,6 +76,7 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
   number,
   terms,
   prompts: [],
+  sources: [],
   promptsSeen: 0,
   turns: 0,
   modelTurns: 0,
@@ -80,18 +88,27 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
   overflows: 0,
   refusedAnswers: 0,
   requests: [],
+  delegated: [],
   spend: new Spend(),
   unanswered: [],
 });
 
+/** A loop as a fork remembers it: over, and paid for by another. */
+export const asHistory = ({ number, terms, prompts, sources, turns, ending }: Loop): Loop => ({
+  ...newLoop(number, terms),
+  prompts: [...prompts],
+  sources: [...sources],
+  turns,
+  ending: ending ?? { status: 200 },
+});
+
 export interface StreamState extends StreamStart {
   end?: StreamEnd;
+  remains?: string;
 }
 
 /** A change to a file, as undo needs it. */
-export interface Written {
-  loop: number;
-  turn: number;
+export interface Written extends Moment {
   order: number;
   change: Change;
 }

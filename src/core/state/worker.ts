@@ -1,3 +1,4 @@
+import type { CapabilityPolicy } from "../authority/policy.ts";
 import type { Notice } from "../contracts/notice.ts";
 import { isKind } from "../contracts/result.ts";
 import type { Emission, FactOf, WorkerFact } from "../journal/facts.ts";
@@ -6,7 +7,7 @@ import { Log } from "../log/log.ts";
 import { SentPacket } from "../log/sent.ts";
 import { Baselines } from "./baselines.ts";
 import { Entries } from "./entries.ts";
-import { type Loop, newLoop, type RouteState, type StreamState, type Turn, type Written } from "./loop.ts";
+import { asHistory, type Loop, newLoop, type RouteState, type StreamState, type Turn, type Written } from "./loop.ts";
 
 const CALIBRATION_SAMPLES = 5;
 const FINGERPRINTS_KEPT = 64;
@@ -14,27 +15,49 @@ const FINGERPRINTS_KEPT = 64;
 /** Everything that is known about a worker: a fold over its facts. */
 export class WorkerState {
   readonly name: string;
-  readonly log = new Log();
-  readonly sent = new SentPacket();
-  readonly baselines = new Baselines();
-  readonly entries = new Entries();
-  readonly loops: Loop[] = [];
+  readonly log: Log;
+  readonly sent: SentPacket;
+  readonly baselines: Baselines;
+  readonly entries: Entries;
+  readonly loops: Loop[];
   /** By `loop/turn`. */
-  readonly programs = new Map<string, Emission>();
-  readonly streams = new Map<string, StreamState>();
+  readonly programs: Map<string, Emission>;
+  readonly streams: Map<string, StreamState>;
   /** Streams that are running, or have ended with no row to say so yet. */
   readonly openStreams = new Set<StreamState>();
   /** File changes that have not been undone. */
   written: Written[] = [];
+  /** Rows for the next turn. */
+  inbox: FactOf<"arrived">[] = [];
+  /** Questions of running streams, by id. */
+  readonly questions = new Map<string, FactOf<"asked"> & { resolution?: FactOf<"answered">["resolution"] }>();
+  /** By `family/alias`. */
+  readonly definitions: Map<string, FactOf<"defined">>;
+  capabilities: CapabilityPolicy = {};
+  vocabulary: FactOf<"vocabulary"> | undefined;
+  /** How many facts of its own stream this is the fold of. */
+  applied = 0;
   /** For the next packet. */
   notices: Notice[] = [];
   /** The engine has had to make room, and the model has not curated since. */
   overflowed = false;
-  readonly #routes = new Map<string, RouteState>();
+  readonly #routes: Map<string, RouteState>;
   #noticesSent = 0;
 
-  constructor(name: string) {
+  /** With `source`, a fork: its history, folds, own space and definitions, but none of its live work or its costs. */
+  constructor(name: string, source?: WorkerState) {
     this.name = name;
+    this.log = new Log(source?.log);
+    this.sent = source?.sent.fork() ?? new SentPacket();
+    this.baselines = new Baselines(source?.baselines);
+    this.entries = source?.entries.fork() ?? new Entries();
+    this.loops = source?.loops.map(asHistory) ?? [];
+    this.programs = new Map(source?.programs);
+    this.streams = new Map(source?.streams);
+    for (const { path, end } of source?.openStreams ?? []) if (!end) this.streams.delete(path);
+    this.definitions = new Map(source?.definitions);
+    this.vocabulary = source?.vocabulary;
+    this.#routes = structuredClone(source ? source.#routes : new Map());
   }
 
   /** The unfinished loop. */
@@ -50,12 +73,38 @@ export class WorkerState {
   }
 
   apply(fact: WorkerFact): void {
+    this.applied++;
     switch (fact.type) {
+      case "arrived":
+        this.inbox.push(fact);
+        break;
+      case "capabilities":
+        this.capabilities = fact.policy;
+        break;
+      case "vocabulary":
+        this.vocabulary = fact;
+        break;
+      case "defined":
+        this.definitions.set(`${fact.family}/${fact.alias}`, fact);
+        break;
+      case "forgotten":
+        this.definitions.delete(`${fact.family}/${fact.alias}`);
+        break;
+      case "asked":
+        this.questions.set(fact.id, { ...fact });
+        break;
+      case "answered":
+        Object.assign(this.questions.get(fact.id) ?? {}, { resolution: fact.resolution });
+        break;
+      case "stream.running":
+        Object.assign(this.streams.get(fact.path) ?? {}, { remains: fact.remains });
+        break;
       case "loop.queued":
         this.loops.push(newLoop(fact.loop, fact.terms));
         break;
       case "prompt":
         this.loops[fact.loop - 1]?.prompts.push(fact.text);
+        this.loops[fact.loop - 1]?.sources.push(fact.source);
         break;
       case "notice":
         this.notices.push(fact.notice);
@@ -82,6 +131,7 @@ export class WorkerState {
       }
       case "stream.ended":
         Object.assign(this.streams.get(fact.path) ?? {}, { end: fact.end });
+        for (const { id, path } of this.questions.values()) if (path === fact.path) this.questions.delete(id);
         break;
       default:
         if (this.loop) this.#applyToLoop(fact, this.loop);
@@ -97,6 +147,13 @@ export class WorkerState {
       case "loop.parked":
         loop.parked = { reason: fact.reason, until: fact.until };
         loop.fingerprints = [];
+        break;
+      case "replied":
+        loop.lastReply = fact.text;
+        break;
+      case "delegated":
+        loop.delegated.push(fact.accounting);
+        loop.spend.add(fact.accounting);
         break;
       case "loop.woke":
         loop.parked = undefined;
@@ -115,6 +172,7 @@ export class WorkerState {
     loop.turn = { number: ++loop.turns, kind, rows: 0, refused: 0, logStart, doneSteps: new Set(), changes: [] };
     if (kind === "initialization") return;
     loop.promptsSeen = loop.prompts.length;
+    this.inbox = [];
     for (const stream of this.openStreams) if (stream.end && this.openStreams.delete(stream)) loop.polls = 0;
   }
 
@@ -148,6 +206,7 @@ export class WorkerState {
       case "steps.done":
         for (const step of fact.steps) turn.doneSteps.add(step);
         turn.proposal = undefined;
+        turn.calling = undefined;
         break;
       case "curated":
         this.overflowed = fact.byEngine ?? false;
@@ -159,12 +218,14 @@ export class WorkerState {
       case "decided":
         if (turn.proposal) turn.proposal.decision = fact.decision;
         break;
+      case "call.begun":
+        turn.calling = fact;
+        break;
       case "write.begun":
         turn.writing = fact;
         // Counted as written from now on, so that undo covers a write whose end a crash has lost.
         for (const change of fact.writes.flatMap((write) => write.changes)) {
-          if (!change.address.includes("://"))
-            this.written.push({ loop: loop.number, turn: turn.number, order: fact.order, change });
+          if (!change.address.includes("://")) this.written.push({ ...fact.during, order: fact.order, change });
         }
         break;
       case "write.ended":
@@ -201,7 +262,7 @@ export class WorkerState {
     // The `ops` row shows the turn's program, which is not stored a second time.
     const isProgram = row.op === "ops" && turn.program?.text;
     this.baselines.add(this.log.add(isProgram ? { ...row, body: textBody(isProgram) } : row));
-    if (row.op === "SEND" && !row.origin && !row.operands && row.status === 200) loop.lastReply = row.body?.text;
+
     if (row.problem && isKind(row.problem, "invalid-output")) loop.refusedAnswers++;
   }
 

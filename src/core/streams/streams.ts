@@ -1,22 +1,22 @@
-import { type Problem, problem, type Result } from "../contracts/result.ts";
-import { deferred } from "../contracts/waiting.ts";
+import { fail, messageOf, type Problem, problem, type Result } from "../contracts/result.ts";
+import { deferred, waitFor } from "../contracts/waiting.ts";
 import type { StreamEnd, StreamStart } from "../journal/facts.ts";
-import type { Process } from "../ports/shell.ts";
+import type { Interaction, Launcher, Resolution, Run } from "../ports/executor.ts";
 import type { System } from "../ports/system.ts";
 import { Output } from "./output.ts";
+import type { Slots } from "./slots.ts";
 
 export const MINUTE = 60_000;
 
-/** Starts a run, which writes to its channels as it goes. */
-export interface Launcher {
-  channels: readonly string[];
-  launch(write: (channel: string, text: string) => void): Promise<Result<Process>>;
-}
+/**
+ * A `foreground` command holds back what follows it in its turn, and a `background` one does not. What is `open`, such
+ * as a socket or a question, is not expected to end by itself: nothing waits for it, and it takes no slot.
+ */
+export type Manner = "foreground" | "background" | "open";
 
 export interface LiveStream extends StreamStart {
   readonly startedAt: number;
-  /** Later operations of its turn do not wait for it. */
-  readonly background: boolean;
+  readonly manner: Manner;
   readonly outputs: Map<string, Output>;
   /** Resolves once its end is recorded. */
   readonly ended: Promise<void>;
@@ -26,30 +26,36 @@ export interface LiveStream extends StreamStart {
 
 interface Running {
   stream: LiveStream;
-  stopped?: Problem;
-  stop(reason: Problem): void;
+  /** Its reason is the Problem that the stream ends with, or null if it is set aside to be started again. */
+  controller: AbortController;
+  started: Promise<Run | undefined>;
 }
 
 export interface StreamHost {
   system: System;
+  slots: Slots;
   maxStreamBytes: number;
-  /** Keeps the workspace held until `run` is over. */
-  holding(run: () => Promise<void>): Promise<unknown>;
+  /** Keeps the workspace held until `over` resolves. */
+  hold(over: Promise<void>): void;
   /** Resolves once the intent to run is on disk; false if it could not be stored. */
   commitIntent(): Promise<boolean>;
+  ask(stream: LiveStream, interaction: Interaction, signal: AbortSignal): Promise<Result<Resolution>>;
+  onStart(stream: LiveStream, run: Run): void;
   onOutput(stream: LiveStream, channel: string, text: string): void;
   onEnd(stream: LiveStream, end: StreamEnd): void;
 }
 
+type Outcome = Pick<StreamEnd, "problem" | "exitCode">;
+
 export const channelsOf = ({ outputs }: LiveStream): Record<string, string> =>
   Object.fromEntries([...outputs].map(([channel, output]) => [channel, output.text]));
 
-/** A worker's running commands. */
+/** A worker's running commands, calls and connections. */
 export class Streams {
   readonly #host: StreamHost;
   readonly #running = new Map<string, Running>();
-  /** Commands that have exited. Their background children may live until the loop ends. */
-  #exited: Process[] = [];
+  /** Runs that have ended. Their background children may live until the loop ends. */
+  #ended: Run[] = [];
 
   constructor(host: StreamHost) {
     this.#host = host;
@@ -59,91 +65,112 @@ export class Streams {
     return [...this.#running.values()].map(({ stream }) => stream);
   }
 
+  /** How many commands a new one would have to wait for; undefined if it would start at once. */
+  get wait(): number | undefined {
+    return this.#host.slots.wait;
+  }
+
   get(path: string): LiveStream | undefined {
     return this.#running.get(path)?.stream;
   }
 
-  /** Runs it once its intent is stored and `behind` has ended. */
-  start(
-    start: StreamStart,
-    launcher: Launcher,
-    { background, behind }: { background: boolean; behind?: LiveStream },
-  ): void {
+  /** Runs it once its intent is stored, `behind` has ended and a slot is free. */
+  start(start: StreamStart, launcher: Launcher, manner: Manner, behind?: LiveStream): void {
     const { system, maxStreamBytes } = this.#host;
-    const [{ promise: ended, resolve: finish }, { promise: interrupted, resolve: interrupt }] = [
-      deferred(),
-      deferred(),
-    ];
+    const [ended, started, controller] = [deferred(), deferred<Run | undefined>(), new AbortController()];
+    const outputs = new Map(launcher.channels.map((channel) => [channel, new Output(maxStreamBytes)]));
     const stream: LiveStream = {
       ...start,
-      background,
+      manner,
+      outputs,
       startedAt: system.now(),
-      outputs: new Map(launcher.channels.map((channel) => [channel, new Output(maxStreamBytes)])),
       reportedLength: 0,
-      ended,
+      ended: ended.promise,
     };
-    const running: Running = {
-      stream,
-      stop(reason) {
-        running.stopped ??= reason;
-        interrupt();
-      },
-    };
-    this.#running.set(start.path, running);
+    const ticket = manner === "open" ? undefined : this.#host.slots.take();
+    this.#running.set(start.path, { stream, controller, started: started.promise });
+    this.#host.hold(ended.promise);
 
-    void this.#host.holding(() => ended);
-    void this.#run(running, launcher, Promise.race([behind?.ended, interrupted]), interrupted).then((end) => {
-      this.#running.delete(start.path);
-      this.#host.onEnd(stream, { ...end, status: end.problem?.status ?? 200, channels: channelsOf(stream) });
-      finish();
-    });
+    const run = async (): Promise<Outcome> => {
+      const ready = waitFor(Promise.all([behind?.ended, ticket?.granted]), Infinity, system, controller.signal);
+      const [committed] = await Promise.all([this.#host.commitIntent(), ready]);
+      if (!committed)
+        return { problem: problem(503, "not-started", "It was not started: the journal is unavailable.") };
+      return controller.signal.aborted ? {} : this.#run(stream, launcher, controller, started.resolve);
+    };
+    void run()
+      .catch(
+        (error): Outcome => ({
+          problem: problem(500, "executor-fault", `${start.executor} failed: ${messageOf(error)}`),
+        }),
+      )
+      .then((outcome) => {
+        const { aborted, reason } = controller.signal;
+        const end: Outcome = aborted ? { problem: reason } : outcome;
+        this.#running.delete(start.path);
+        ticket?.leave();
+        started.resolve(undefined);
+        if (reason !== null)
+          this.#host.onEnd(stream, { ...end, status: end.problem?.status ?? 200, channels: channelsOf(stream) });
+        ended.resolve();
+      });
   }
 
   async #run(
-    running: Running,
+    stream: LiveStream,
     launcher: Launcher,
-    ready: Promise<void>,
-    interrupted: Promise<void>,
-  ): Promise<Pick<StreamEnd, "problem" | "exitCode">> {
-    const { stream } = running;
-    const [committed] = await Promise.all([this.#host.commitIntent(), ready]);
-    if (!committed)
-      running.stop(problem(503, "not-started", "The command was not started: the journal is unavailable."));
-    if (running.stopped) return { problem: running.stopped };
+    controller: AbortController,
+    onStart: (run: Run) => void,
+  ): Promise<Outcome> {
+    const [host, { signal }, { timeout = -1 }] = [this.#host, controller, stream];
+    const timedOut = problem(504, "command-timeout", `It was stopped at its limit of ${timeout} minutes.`);
+    const cancelTimer = timeout > 0 ? host.system.after(timeout * MINUTE, () => controller.abort(timedOut)) : undefined;
+    try {
+      const started = await launcher.start({
+        signal,
+        ask: (interaction) => host.ask(stream, interaction, signal),
+        write: (channel, text) => {
+          if (this.get(stream.path) !== stream) return;
+          stream.outputs.get(channel)?.append(text);
+          host.onOutput(stream, channel, text);
+        },
+      });
+      if (!started.ok) return { problem: started.problem };
+      const run = started.value;
+      host.onStart(stream, run);
+      onStart(run);
 
-    const started = await launcher.launch((channel, text) => {
-      if (!this.#running.has(stream.path)) return;
-      stream.outputs.get(channel)?.append(text);
-      this.#host.onOutput(stream, channel, text);
-    });
-    if (!started.ok) return { problem: started.problem };
-
-    const { timeout = -1 } = stream;
-    const timedOut = problem(504, "command-timeout", `The command was stopped at its limit of ${timeout} minutes.`);
-    const cancelTimer =
-      timeout > 0 ? this.#host.system.after(timeout * MINUTE, () => running.stop(timedOut)) : undefined;
-    const exitCode = await Promise.race([started.value.exitCode, interrupted]);
-    cancelTimer?.();
-    if (exitCode === undefined) {
-      await started.value.stop();
-      return { problem: running.stopped };
+      const outcome = await waitFor(run.ended, Infinity, host.system, signal);
+      if (!outcome) await run.stop?.();
+      else if (run.stop) this.#ended.push(run);
+      const failed = outcome?.exitCode
+        ? problem(500, "command-failed", `It exited with ${outcome.exitCode}.`)
+        : undefined;
+      return { exitCode: outcome?.exitCode, problem: outcome?.problem ?? failed };
+    } finally {
+      cancelTimer?.();
     }
-    this.#exited.push(started.value);
-    return {
-      exitCode,
-      problem: exitCode === 0 ? undefined : problem(500, "command-failed", `It exited with ${exitCode}.`),
-    };
   }
 
-  async stop(streams: readonly LiveStream[], reason: Problem): Promise<void> {
-    for (const { path } of streams) this.#running.get(path)?.stop(reason);
+  /** The way to write to a stream's input, if it takes any. One that is still starting gets `ms` to. */
+  async input(path: string, ms: number): Promise<Result<NonNullable<Run["send"]>>> {
+    const run = await waitFor(this.#running.get(path)?.started, this.#running.has(path) ? ms : 0, this.#host.system);
+    if (run?.send) return { ok: true, value: run.send.bind(run) };
+    return fail(409, "no-input", "That stream is not taking input.", {
+      recovery: 'A command does if it is started with [{"stdin":"open"}].',
+    });
+  }
+
+  /** With null for a reason, no end is recorded, so the streams can be started again. */
+  async stop(streams: readonly LiveStream[], reason: Problem | null): Promise<void> {
+    for (const { path } of streams) this.#running.get(path)?.controller.abort(reason);
     await Promise.all(streams.map(({ ended }) => ended));
   }
 
   /** Also stops what finished commands left running. */
   async stopAll(reason: Problem): Promise<void> {
-    const exited = this.#exited;
-    this.#exited = [];
-    await Promise.all([this.stop(this.live, reason), ...exited.map((process) => process.stop())]);
+    const ended = this.#ended;
+    this.#ended = [];
+    await Promise.all([this.stop(this.live, reason), ...ended.map((run) => run.stop?.())]);
   }
 }

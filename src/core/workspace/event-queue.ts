@@ -1,5 +1,5 @@
 import { deferred } from "../contracts/waiting.ts";
-import type { RunEvent } from "./events.ts";
+import type { RunEvent } from "../workers/events.ts";
 
 /** An event counts for one, and one more for each kilobyte of text in it. */
 const CAPACITY = 4_096;

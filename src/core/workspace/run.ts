@@ -1,62 +1,65 @@
 import { billOf } from "../accounting/bill.ts";
 import { notice } from "../contracts/notice.ts";
 import { FencelineError, messageOf, type Problem, problem } from "../contracts/result.ts";
-import type { Decision, Proposal } from "../journal/facts.ts";
 import type { Loop } from "../state/loop.ts";
+import type { Listener, Request } from "../workers/audience.ts";
+import type { RunEvent, RunResult } from "../workers/events.ts";
+import type { Session } from "../workers/session.ts";
+import type { Worker } from "../workers/worker.ts";
 import { EventQueue } from "./event-queue.ts";
-import type { ProposalEvent, RunEvent, RunResult } from "./events.ts";
+import type { Handle } from "./handle.ts";
 import { readOutput } from "./output.ts";
-import type { Listener, Session } from "./session.ts";
+import { requestEvent } from "./requests.ts";
 import { equip, newTerms, type RunOptions, refuseOtherTerms } from "./terms.ts";
-import type { Worker } from "./worker.ts";
-
-/** The worker that holds a workspace's conversation. */
-export const MAIN = "main";
 
 /** A loop at work. Iterate over it for its events, await `result` for its outcome, or both. */
 export interface Run<Output = undefined> extends AsyncIterable<RunEvent<Output>> {
   /** Failures are results too. It resolves with 202, and never hangs, when a proposal has nobody to decide on it. */
   readonly result: Promise<RunResult<Output>>;
-  /** Ends the loop at 499, and stops its commands. */
+  /** Ends the loop at 499, and stops its commands and its children. */
   cancel(): Promise<RunResult<Output>>;
 }
 
 const refusal = (status: number, kind: string, detail: string): FencelineError =>
   new FencelineError(problem(status, kind, detail));
 
+const usageOf = (loop: Loop | undefined): RunResult["usage"] =>
+  billOf(loop ? [...loop.requests, ...loop.delegated] : []);
+
 /** Follows one prompt, or one resumed loop, to its outcome. */
 export class LoopRun<Output> implements Run<Output> {
   readonly #session: Session;
   readonly #options: RunOptions<Output>;
   readonly #events = new EventQueue<Output>();
-  readonly #offered = new Set<string>();
+  /** The requests that it has passed on, each with whether its handler has thrown. */
+  readonly #offered = new Map<string, boolean>();
   readonly #outcome: Promise<RunResult<Output>>;
-  #worker: Worker | undefined;
-  #loop: Loop | undefined;
+  #following: { worker: Worker; loop: Loop } | undefined;
   #reading: "not yet" | "now" | "no longer" = "not yet";
   #awaited = false;
-  #handlerFailed = false;
   #cancelled: Problem | undefined;
 
-  /** With no prompt it resumes the unfinished loop. `onStart` runs once the loop is certain to. */
-  constructor(session: Session, prompt: string | undefined, options: RunOptions<Output>, onStart: () => Promise<void>) {
+  /** With no prompt it resumes the unfinished loop. */
+  constructor(handle: Handle, conversation: string, prompt: string | undefined, options: RunOptions<Output>) {
+    const { session } = handle;
     this.#session = session;
     this.#options = options;
     const listener: Listener = {
-      onEvent: (event) => event.worker === MAIN && this.#events.push(event),
-      onProposal: (proposal, worker) => this.#offer(proposal, worker),
-      mayDecide: () => this.#mayDecide(),
+      conversation,
+      onEvent: (event) => this.#events.push(event),
+      onRequest: (request, worker) => this.#offer(request, worker),
     };
     const cancel = (): void => void this.cancel().catch(() => undefined);
-    session.listeners.add(listener);
+    session.audience.listeners.add(listener);
     options.signal?.addEventListener("abort", cancel);
     this.#outcome = session
-      .holding(() => this.#follow(prompt, onStart))
+      .holding(async () => this.#follow(await session.worker(conversation), prompt, handle))
       .catch((error) => this.#failure(error))
       .then((result) => {
-        session.listeners.delete(listener);
+        session.audience.listeners.delete(listener);
         options.signal?.removeEventListener("abort", cancel);
         this.#events.push({ type: "end", result });
+        this.#rouse();
         return result;
       });
     if (options.signal?.aborted) cancel();
@@ -64,13 +67,14 @@ export class LoopRun<Output> implements Run<Output> {
 
   get result(): Promise<RunResult<Output>> {
     this.#awaited = true;
-    this.#worker?.wake();
+    this.#rouse();
     return this.#outcome;
   }
 
   async cancel(): Promise<RunResult<Output>> {
-    this.#cancelled = problem(499, "cancelled", "The run was cancelled.");
-    const [worker, loop, reason] = [this.#worker, this.#loop, this.#cancelled];
+    const reason = problem(499, "cancelled", "The run was cancelled.");
+    this.#cancelled = reason;
+    const { worker, loop } = this.#following ?? {};
     if (!worker || !loop || loop.ending) return this.#outcome;
     await this.#session.holding(() => worker.drive(loop, undefined, reason));
     await this.#outcome;
@@ -87,88 +91,79 @@ export class LoopRun<Output> implements Run<Output> {
       }
     } finally {
       this.#reading = "no longer";
-      this.#worker?.wake();
+      this.#rouse();
     }
   }
 
-  /** A caller who has neither iterated nor asked for the result may still do either. */
-  #mayDecide(): boolean {
-    if (this.#options.onProposal) return !this.#handlerFailed;
-    return this.#reading === "now" || (this.#reading === "not yet" && !this.#awaited);
+  /** Whoever is waiting for a person looks again at who is there. */
+  #rouse(): void {
+    for (const worker of this.#session.loaded.values()) worker.wake();
   }
 
-  #offer(proposal: Proposal, worker: Worker): void {
-    if (this.#offered.has(proposal.id)) return;
-    this.#offered.add(proposal.id);
-    const decide = (decision: Decision): Promise<void> =>
-      this.#session.holding(async () => worker.decide(proposal.id, decision));
-    const event: ProposalEvent = {
-      type: "proposal",
-      worker: worker.state.name,
-      ...proposal,
-      accept: (body) => decide({ verdict: "accept", body: typeof body === "string" ? body : undefined }),
-      reject: (reason) => decide({ verdict: "reject", reason: reason === undefined ? undefined : String(reason) }),
-    };
-    this.#events.push(event);
-    (async () => this.#options.onProposal?.(event))().catch((error) => {
-      if (worker.pendingProposal?.id !== proposal.id) return;
-      this.#handlerFailed = true;
-      this.#events.push({
-        type: "notice",
-        worker: event.worker,
-        notice: notice("error", "handler_failed", `onProposal threw: ${messageOf(error)}`),
+  #offer(request: Request, worker: string): boolean {
+    const event = requestEvent(request, worker, this.#session);
+    const { onProposal, onQuestion, questions } = this.#options;
+    const handler = event.type === "proposal" ? onProposal?.bind(undefined, event) : onQuestion?.bind(undefined, event);
+    if (!this.#offered.has(event.id)) {
+      this.#offered.set(event.id, false);
+      this.#events.push(event);
+      (async () => handler?.())().catch((error) => {
+        this.#offered.set(event.id, true);
+        this.#events.push({
+          type: "notice",
+          worker,
+          notice: notice("error", "handler_failed", `The ${event.type} handler threw: ${messageOf(error)}`),
+        });
+        this.#rouse();
       });
-      worker.wake();
-    });
+    }
+    if (handler) return !this.#offered.get(event.id);
+    // A caller who has neither iterated nor asked for the result may still do either.
+    const mayIterate = this.#reading === "now" || (this.#reading === "not yet" && !this.#awaited);
+    return mayIterate && (event.type === "proposal" || questions === true);
   }
 
-  async #follow(prompt: string | undefined, onStart: () => Promise<void>): Promise<RunResult<Output>> {
-    const [options, { services }] = [this.#options, this.#session];
+  async #follow(worker: Worker, prompt: string | undefined, handle: Handle): Promise<RunResult<Output>> {
+    const [options, { services }, { state }] = [this.#options, this.#session, worker];
     if (prompt !== undefined && (typeof prompt !== "string" || !prompt.trim()))
       throw refusal(400, "empty-prompt", "The prompt is empty.");
-    const worker = await this.#session.worker(MAIN);
-    if (prompt === undefined && !worker.state.loop)
-      throw refusal(404, "nothing-to-resume", `The workspace ${this.#session.name} has no unfinished loop.`);
+    const terms = prompt === undefined || state.loop ? undefined : await newTerms(options, services);
+    await handle.markUsed();
 
-    const terms = worker.state.loop?.terms ?? (await newTerms(options, services));
-    await onStart();
     // No `await` from here to the drive: the loop that is joined must be the one that was checked.
-    if (worker.state.loop) refuseOtherTerms(worker.state.loop.terms, options, services);
-    const equipment = equip(worker.state.loop?.terms ?? terms, options, services, worker.isRunning);
-    let loop = worker.state.loop ?? worker.queue(terms);
+    const agreed = state.loop?.terms ?? terms;
+    if (!agreed && prompt !== undefined) return this.#follow(worker, prompt, handle);
+    if (!agreed) throw refusal(404, "nothing-to-resume", `The workspace ${this.#session.name} has no unfinished loop.`);
+    if (state.loop) refuseOtherTerms(agreed, options, services);
+    const equipment = equip(agreed, options, services, worker.isRunning);
+    let loop = state.loop ?? worker.queue(agreed);
     if (prompt !== undefined) worker.prompt(loop, prompt);
-    this.#worker = worker;
-    worker.wake();
+    this.#rouse();
 
     // If the loop ends before it has seen this prompt, the prompt moves to the next loop, and so does this run.
-    for (let place = loop.prompts.length; ; ) {
-      this.#loop = loop;
+    for (let place = loop.prompts.length; ; place = loop.prompts.indexOf(prompt ?? "") + 1) {
+      this.#following = { worker, loop };
       const reason = await worker.drive(loop, equipment, this.#cancelled);
-      const seen = Math.max(1, loop.promptsSeen);
-      const next =
-        prompt !== undefined && place > seen && loop.ending?.status !== 499
-          ? worker.state.loops[loop.number]
-          : undefined;
+      const wasMissed = prompt !== undefined && place > Math.max(1, loop.promptsSeen) && loop.ending?.status !== 499;
+      const next = wasMissed ? state.loops[loop.number] : undefined;
       if (!next) return this.#resultOf(loop, reason);
-      [loop, place] = [next, place - seen];
+      loop = next;
     }
   }
 
-  async #resultOf({ ending, requests }: Loop, reason?: Problem): Promise<RunResult<Output>> {
-    const usage = billOf(requests);
+  async #resultOf(loop: Loop, reason?: Problem): Promise<RunResult<Output>> {
+    const [{ ending }, { output: schema }, usage] = [loop, this.#options, usageOf(loop)];
     if (!ending) return { status: 202, reason, usage };
-    const { output: schema } = this.#options;
     const output = schema && ending.status === 200 ? await readOutput(ending.content ?? "", schema) : undefined;
     return { ...ending, ...(output?.ok && { output: output.value }), usage };
   }
 
   #failure(error: unknown): RunResult<Output> {
+    const stack = error instanceof Error ? error.stack : undefined;
     const cause =
       error instanceof FencelineError
         ? error.problem
-        : problem(500, "engine-fault", `The engine failed: ${messageOf(error)}`, {
-            stack: error instanceof Error ? error.stack : undefined,
-          });
-    return { status: cause.status, problem: cause, usage: billOf(this.#loop?.requests ?? []) };
+        : problem(500, "engine-fault", `The engine failed: ${messageOf(error)}`, { stack });
+    return { status: cause.status, problem: cause, usage: usageOf(this.#following?.loop) };
   }
 }

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { CapabilityPolicy } from "../authority/policy.ts";
 import { FencelineError, problem, unwrap } from "../contracts/result.ts";
 import type { LoopTerms } from "../journal/facts.ts";
 import type { Equipment } from "../loop/context.ts";
@@ -6,9 +7,10 @@ import { type ModelChoice, stored } from "../models/routes.ts";
 import type { Effort } from "../ports/provider.ts";
 import { readSettings } from "../settings/read.ts";
 import { limitOf, type ProposalPolicy } from "../settings/settings.ts";
-import type { ProposalEvent } from "./events.ts";
+import { dollars, lesser } from "../settings/workspace.ts";
+import type { ProposalEvent, QuestionEvent } from "../workers/events.ts";
+import type { Services } from "../workers/services.ts";
 import { jsonSchemaOf, readOutput } from "./output.ts";
-import type { Services } from "./session.ts";
 
 /** What carrying on a loop takes. */
 export interface ResumeOptions<Output = undefined> {
@@ -20,17 +22,35 @@ export interface ResumeOptions<Output = undefined> {
   signal?: AbortSignal;
   /** Decides on proposals, in place of iterating over the run: call `accept` or `reject`, now or later. */
   onProposal?(proposal: ProposalEvent): unknown;
+  /** Lets the model and its tools ask questions, and answers them. Without this or `questions`, they cannot ask. */
+  onQuestion?(question: QuestionEvent): unknown;
+  /** Lets them ask, and promises that the iterator answers the `question` events. */
+  questions?: boolean;
 }
 
 /** The terms of a run. Those left out come from the settings, whose `maxTurns` and `maxCostUsd` a run can only lower. */
 export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   proposals?: ProposalPolicy;
   effort?: Effort;
+  /** One more layer of policy, over this loop and all that it delegates. */
+  capabilities?: CapabilityPolicy;
   maxTurns?: number;
   maxCostUsd?: number | string;
 }
 
-const OPTIONS = ["model", "output", "signal", "onProposal", "proposals", "effort", "maxTurns", "maxCostUsd"];
+const OPTIONS = [
+  "model",
+  "output",
+  "signal",
+  "onProposal",
+  "onQuestion",
+  "questions",
+  "capabilities",
+  "proposals",
+  "effort",
+  "maxTurns",
+  "maxCostUsd",
+];
 
 export function refuseUnknown(
   options: object,
@@ -44,20 +64,20 @@ export function refuseUnknown(
 
 function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<LoopTerms, "route" | "output"> {
   refuseUnknown(options, OPTIONS);
-  const { proposals, effort, maxTurns, maxCostUsd } = options;
+  const { proposals, effort, maxTurns, maxCostUsd, capabilities } = options;
   const asked = unwrap(
     readSettings(
       { proposals: settings.proposals, effort: settings.effort },
-      { proposals, effort, maxTurns, maxCostUsd },
+      { proposals, effort, maxTurns, maxCostUsd, capabilities },
     ),
   );
-  const lower = (a: string | undefined, b: string | undefined): string | undefined =>
-    Number(a ?? Infinity) <= Number(b ?? Infinity) ? a : b;
   return {
     proposals: asked.proposals,
     effort: asked.effort,
-    maxTurns: limitOf(asked.maxTurns) < limitOf(settings.maxTurns) ? asked.maxTurns : settings.maxTurns,
-    maxCostUsd: lower(asked.maxCostUsd, settings.maxCostUsd),
+    maxTurns: lesser(settings.maxTurns, asked.maxTurns, limitOf),
+    capabilities: capabilities && asked.capabilities,
+    canAsk: Boolean(options.onQuestion ?? options.questions),
+    maxCostUsd: lesser(settings.maxCostUsd, asked.maxCostUsd, dollars),
   };
 }
 
@@ -75,8 +95,8 @@ export function refuseOtherTerms(terms: LoopTerms, options: RunOptions<unknown>,
   const asked = limitsOf(options, services);
   const model = options.model && unwrap(services.routes.pick(options.model)).id;
   const differing =
-    (["proposals", "effort", "maxTurns", "maxCostUsd"] as const).find(
-      (name) => options[name] !== undefined && asked[name] !== terms[name],
+    (["proposals", "effort", "maxTurns", "maxCostUsd", "capabilities"] as const).find(
+      (name) => options[name] !== undefined && JSON.stringify(asked[name]) !== JSON.stringify(terms[name]),
     ) ?? (model && model !== terms.route?.id ? "model" : Boolean(options.output) && !terms.output && "output");
   if (!differing) return;
   const recovery = "Leave that option out, or cancel the loop first.";
@@ -107,4 +127,10 @@ export function equip(
     childRoutes: unwrap(routes.withFallbacks(child)),
     validate: output && terms.output && ((answer) => readOutput(answer, output)),
   };
+}
+
+/** A client's program needs a model only for BARE, so it does not matter until then if there is none. */
+export function clientEquipment({ routes, settings }: Services): Equipment {
+  const route = routes.pick(settings.childModel);
+  return { routes: [], childRoutes: route.ok ? [route.value] : [] };
 }

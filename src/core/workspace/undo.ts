@@ -2,12 +2,14 @@ import type { Checkout } from "../checkout/checkout.ts";
 import { notice } from "../contracts/notice.ts";
 import { done, FencelineError, fail, problem, type Result, unwrap } from "../contracts/result.ts";
 import { changed, contentOf, reverse } from "../effects/changes.ts";
+import type { Moment } from "../journal/facts.ts";
 import { takeLease } from "../journal/lease.ts";
 import { streamNames } from "../journal/stream.ts";
+import { selectRows } from "../log/select.ts";
 import type { Written } from "../state/loop.ts";
-import { MAIN } from "./run.ts";
-import type { Services, Session } from "./session.ts";
-import type { Worker } from "./worker.ts";
+import type { Services } from "../workers/services.ts";
+import type { Worker } from "../workers/worker.ts";
+import { turnNamed } from "./fork.ts";
 
 export interface UndoOptions {
   /** A turn of the conversation, as `loop/turn`. What later turns wrote is put back. Default: the last loop that wrote. */
@@ -23,25 +25,29 @@ export interface UndoReport {
   commands: string[];
 }
 
-type InRange = (place: { loop: number; turn: number }) => boolean;
+type InRange = (moment: Moment) => boolean;
 
-function rangeOf(workers: readonly Worker[], after: string | undefined): { worker?: Worker; includes: InRange } {
-  if (after === undefined) {
-    const written = workers.flatMap((worker) => worker.state.written.slice(-1).map((last) => ({ ...last, worker })));
-    const latest = written.sort((a, b) => a.order - b.order).at(-1);
-    const worker = latest?.worker ?? workers.find(({ state }) => state.name === MAIN);
-    return { worker, includes: ({ loop }) => loop === (latest?.loop ?? worker?.state.loops.length) };
+/** What children did counts under the turn that their conversation was in. */
+function rangeOf({ name, state }: Worker, workers: readonly Worker[], after: string | undefined): InRange {
+  if (after !== undefined) {
+    const { loop, turn } = turnNamed(after, state);
+    return (moment) => moment.worker === name && (moment.loop - loop || moment.turn - turn) > 0;
   }
-  const worker = workers.find(({ state }) => state.name === MAIN);
-  const [, loop = 0, turn = 0] = (/^(?:log:\/\/\/)?(\d+)\/(\d+)$/.exec(after) ?? []).map(Number);
-  if (turn < 1 || turn > (worker?.state.loops[loop - 1]?.turns ?? 0)) {
-    throw new FencelineError(
-      problem(404, "no-such-turn", `The conversation has no turn ${after}.`, {
-        recovery: "Name one as loop/turn, such as 1/3; the log lists them.",
-      }),
+  const latest = workers
+    .flatMap((worker) => worker.state.written.slice(-1))
+    .sort((a, b) => a.order - b.order)
+    .at(-1);
+  const last = latest ?? { worker: name, loop: state.loops.length };
+  return ({ worker, loop }) => worker === last.worker && loop === last.loop;
+}
+
+function commandsOf({ state: { streams, log } }: Worker, includes: InRange): string[] {
+  return [...streams.values()].flatMap(({ path, effect, during }) => {
+    const rows = effect === "host" && includes(during) ? selectRows(log, path) : undefined;
+    return (rows?.ok ? rows.value.items : []).map(({ row: { op, operands = [], body } }) =>
+      [...(op === "sh" ? [] : [op]), ...operands, body?.text ?? ""].join(" ").trim(),
     );
-  }
-  return { worker, includes: (place) => place.loop > loop || (place.loop === loop && place.turn > turn) };
+  });
 }
 
 /** Takes one file back through its writes, newest first, and writes the result once. */
@@ -70,7 +76,8 @@ async function restore(
 }
 
 /** Puts back what the engine wrote. A file that anyone else has changed since is left alone. */
-export async function undo(session: Session, { after }: UndoOptions): Promise<UndoReport> {
+export async function undo(conversation: Worker, { after }: UndoOptions): Promise<UndoReport> {
+  const { session } = conversation;
   const { services } = session;
   const { checkout, storage, system, settings } = services;
   const workers = await session.allWorkers();
@@ -79,19 +86,19 @@ export async function undo(session: Session, { after }: UndoOptions): Promise<Un
       problem(409, "busy", "The workspace is at work.", { recovery: "Wait for the run, or cancel it, and then undo." }),
     );
   }
-  const { worker, includes } = rangeOf(workers, after);
-  const rows = (worker?.state.log.items ?? [])
-    .map(({ row }) => row)
-    .filter((row) => row.facts?.stream && includes(row));
+  const includes = rangeOf(conversation, workers, after);
   const report: UndoReport = {
     restored: [],
     skipped: [],
-    commands: rows.map(({ body, operands }) => body?.text ?? `${operands}`),
+    commands: [...new Set(workers.flatMap((worker) => commandsOf(worker, includes)))],
   };
-  if (!worker || !checkout) return report;
+  if (!checkout) return report;
 
-  const byPath = new Map<string, Written[]>();
-  for (const written of worker.state.written.filter(includes)) {
+  const all = workers.flatMap((writer) =>
+    writer.state.written.filter(includes).map((written) => ({ ...written, writer })),
+  );
+  const byPath = new Map<string, typeof all>();
+  for (const written of all.sort((a, b) => a.order - b.order)) {
     byPath.set(written.change.address, [...(byPath.get(written.change.address) ?? []), written]);
   }
   const lease = { name: streamNames.root(checkout.root.path ?? session.name), holder: system.randomId(12) };
@@ -103,15 +110,16 @@ export async function undo(session: Session, { after }: UndoOptions): Promise<Un
       const outcome = await restore(path, writes, checkout, services);
       if (outcome.ok) report.restored.push(path);
       else report.skipped.push({ path, reason: outcome.problem.detail });
-      for (const { order } of outcome.ok ? writes : []) worker.record({ type: "undone", order, address: path });
+      for (const { order, writer } of outcome.ok ? writes : []) writer.record({ type: "undone", order, address: path });
     }
   } finally {
     await release();
   }
   report.restored.sort();
-  if (report.restored.length > 0 && worker.state.name === MAIN) {
+  const author = all[0]?.writer.top;
+  if (report.restored.length > 0 && author?.state.loops[0]?.terms.route) {
     const message = `The user has undone your changes to ${report.restored.join(", ")}. Earlier rows no longer show them as they are.`;
-    worker.record({ type: "notice", notice: notice("warn", "undone", message) });
+    author.record({ type: "notice", notice: notice("warn", "undone", message) });
   }
   return report;
 }

@@ -7,7 +7,7 @@ import { readJsonFile } from "../config.ts";
 import { type Flags, misuse } from "../flags.ts";
 import { follow } from "../follow.ts";
 import { earlierWorkspace, type Invocation, withEngine, workspaceFor } from "../invocation.ts";
-import { readStdin } from "../terminal.ts";
+import { canAsk, readStdin } from "../terminal.ts";
 
 /** `skip` counts the replies that a resumed loop has had already. */
 function replayed({ replay }: Flags, skip = 0): Provider | undefined {
@@ -20,6 +20,7 @@ function replayed({ replay }: Flags, skip = 0): Provider | undefined {
 
 /** Terms that were asked for by a flag. An unfinished loop refuses other ones, where it would ignore a mere setting. */
 const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
+  questions: canAsk(),
   proposals: flags.approve ? settings.proposals : undefined,
   effort: flags.effort ? settings.effort : undefined,
   maxTurns: flags["max-turns"] ? settings.maxTurns : undefined,
@@ -51,7 +52,12 @@ export const resume = (invocation: Invocation): Promise<number> =>
       ? replayed(flags, (await engine.recording(workspace.name)).replies.length)
       : askedTerms(flags, engine).model;
     // A loop that was started under review is decided for only by an explicit flag, never by a standing setting.
-    return follow(workspace.resume({ model }), workspace, flags, flags.approve ? engine.settings.proposals : "review");
+    return follow(
+      workspace.resume({ model, questions: canAsk() }),
+      workspace,
+      flags,
+      flags.approve ? engine.settings.proposals : "review",
+    );
   });
 
 export const cancel = (invocation: Invocation): Promise<number> =>

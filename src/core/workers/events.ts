@@ -3,6 +3,7 @@ import type { Notice } from "../contracts/notice.ts";
 import type { Problem } from "../contracts/result.ts";
 import type { Proposal, WorkerFact } from "../journal/facts.ts";
 import { type Row, rowAddress } from "../journal/rows.ts";
+import type { Interaction } from "../ports/executor.ts";
 
 /** A row of a log, with its `log:///` address. */
 export type LogRow = Row & { address: string };
@@ -21,7 +22,7 @@ export interface RunResult<Output = undefined> {
   problem?: Problem;
   /** Why it stopped, at 202. */
   reason?: Problem;
-  /** Tokens and cost of the whole loop. */
+  /** Tokens and cost of the whole loop, its children's included. */
   usage: Accounting;
 }
 
@@ -33,6 +34,16 @@ export interface ProposalEvent extends Proposal {
   accept(body?: string): Promise<void>;
   /** The model is told the reason. */
   reject(reason?: string): Promise<void>;
+}
+
+/** A request for data from a person, by the `question` executor or an MCP server. */
+export interface QuestionEvent extends Interaction {
+  type: "question";
+  worker: string;
+  id: string;
+  /** Refused, with the question left open, unless it fits `responseSchema`. */
+  answer(payload: unknown): Promise<void>;
+  cancel(): Promise<void>;
 }
 
 /** What happens in a worker. Streamed text comes as it is produced; all else, once it is in the journal. */
@@ -48,7 +59,11 @@ export type WorkerEvent = { worker: string } & (
 
 /** What iterating over a run gives. The last event is always `end`. */
 export type RunEvent<Output = undefined> =
-  WorkerEvent | ProposalEvent | { type: "dropped"; count: number } | { type: "end"; result: RunResult<Output> };
+  | WorkerEvent
+  | ProposalEvent
+  | QuestionEvent
+  | { type: "dropped"; count: number }
+  | { type: "end"; result: RunResult<Output> };
 
 /** The event that reports a fact, if any does. */
 export function eventOf(

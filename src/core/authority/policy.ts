@@ -1,0 +1,87 @@
+import * as v from "valibot";
+import { done, fail, type Result } from "../contracts/result.ts";
+
+const Operation = v.picklist(["FIND", "READ", "EDIT", "COPY", "MOVE", "SEND", "BARE", "WORK", "FORK", "KILL", "EXEC"]);
+const Access = v.picklist(["observe", "mutate", "execute", "interact", "control"]);
+const Name = v.pipe(v.string(), v.nonEmpty());
+
+const Selector = v.pipe(
+  v.strictObject({
+    operation: v.optional(Operation),
+    access: v.optional(Access),
+    scheme: v.optional(Name),
+    runtime: v.optional(Name),
+    tool: v.optional(Name),
+    traits: v.optional(v.pipe(v.array(Name), v.nonEmpty())),
+  }),
+  v.check((selector) => Object.values(selector).some(Boolean), "a selector with at least one field"),
+);
+type Selector = v.InferOutput<typeof Selector>;
+
+/** It can only take away. `deny` wins; with `only`, one of its selectors must match, so `only: []` allows nothing. */
+export const CapabilityPolicy = v.strictObject({
+  only: v.optional(v.array(Selector)),
+  deny: v.optional(v.array(Selector)),
+});
+export type CapabilityPolicy = v.InferOutput<typeof CapabilityPolicy>;
+
+/** One thing that an operation needs to be allowed. */
+export interface Demand extends Selector {
+  operation: v.InferOutput<typeof Operation>;
+  access: v.InferOutput<typeof Access>;
+}
+
+/** The policies over one loop. A demand must pass every one. */
+export type Authority = Record<"service" | "workspace" | "workerBound" | "worker" | "loop", CapabilityPolicy>;
+
+export const READ_ONLY: CapabilityPolicy = { deny: [{ access: "mutate" }, { access: "execute" }] };
+
+const FIELDS = ["operation", "access", "scheme", "runtime", "tool"] as const;
+
+/** Also true of a narrower selector: whatever that one matches, this one does. */
+const matches = (selector: Selector, demand: Selector): boolean =>
+  FIELDS.every((field) => selector[field] === undefined || selector[field] === demand[field]) &&
+  (selector.traits ?? []).every((trait) => demand.traits?.includes(trait));
+
+const permits = ({ only, deny = [] }: CapabilityPolicy, demand: Demand): boolean =>
+  !deny.some((selector) => matches(selector, demand)) && (only?.some((selector) => matches(selector, demand)) ?? true);
+
+/** The one way in. What a model is taught is decided here too, so it is never shown what it would be refused. */
+export function admit(authority: Authority, ...demands: Demand[]): Result<void> {
+  for (const demand of demands) {
+    const [layer] = Object.entries(authority).find(([, policy]) => !permits(policy, demand)) ?? [];
+    const subject = [demand.runtime ?? demand.operation, demand.tool, demand.scheme && `on ${demand.scheme}`]
+      .filter(Boolean)
+      .join(" ");
+    if (layer)
+      return fail(403, "capability-denied", `The ${layer} policy does not allow ${subject} (${demand.access}).`, {
+        capability: demand,
+        layer,
+      });
+  }
+  return done;
+}
+
+/** The selector for what both match, if anything can. */
+function both(a: Selector, b: Selector): Selector[] {
+  if (FIELDS.some((field) => a[field] && b[field] && a[field] !== b[field])) return [];
+  const traits = [...new Set([...(a.traits ?? []), ...(b.traits ?? [])])];
+  const fields = FIELDS.flatMap((field) => ((a[field] ?? b[field]) ? [[field, a[field] ?? b[field]]] : []));
+  return [{ ...Object.fromEntries(fields), ...(traits.length > 0 && { traits }) }];
+}
+
+/** Drops selectors that another covers, so that generations of delegation do not multiply them. */
+const widest = (selectors: readonly Selector[]): Selector[] =>
+  selectors.filter(
+    (selector, index) =>
+      !selectors.some((other, at) => matches(other, selector) && (at < index || !matches(selector, other))),
+  );
+
+/** One policy that allows exactly what all of these do. */
+export function intersection(policies: readonly CapabilityPolicy[]): CapabilityPolicy {
+  const deny = widest(policies.flatMap((policy) => policy.deny ?? []));
+  const [first, ...rest] = policies.flatMap(({ only }) => (only ? [only] : []));
+  const only =
+    first && rest.reduce((kept, next) => widest(kept.flatMap((a) => next.flatMap((b) => both(a, b)))), first);
+  return { ...(only && { only }), ...(deny.length > 0 && { deny }) };
+}

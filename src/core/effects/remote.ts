@@ -1,0 +1,121 @@
+import { fail, messageOf, ok, problem, type Result } from "../contracts/result.ts";
+import type { Proposal } from "../journal/facts.ts";
+import type { Draft } from "../journal/rows.ts";
+import { previewed } from "../log/body.ts";
+import type { Connector, Page, PreparedRequest } from "../ports/connector.ts";
+import type { Launcher } from "../ports/executor.ts";
+import { openStream } from "./command.ts";
+import { type Context, finishSteps, openTurn } from "./context.ts";
+import { refused, reviewOf } from "./review.ts";
+
+export const isLauncher = (answer: Page | Launcher): answer is Launcher => "start" in answer;
+
+/** `*.example.com` covers every name below it. */
+export const isListedHost = (host: string, { webHosts }: Context["settings"], records: Context["records"]): boolean =>
+  records.hosts.has(host) ||
+  webHosts.some((listed) => listed === host || (listed.startsWith("*.") && host.endsWith(listed.slice(1))));
+
+export function carryOut({ perform }: PreparedRequest, context: Context): Promise<Result<Page | Launcher>> {
+  const { signal, loop, settings, records } = context;
+  const isKnownHost = (host: string): boolean =>
+    loop.terms.proposals === "accept" || isListedHost(host, settings, records);
+  return perform({ signal, isKnownHost }).catch((error) => fail(502, "connector-fault", messageOf(error)));
+}
+
+/** A URL can carry data out, so the first read from a host is proposed. Only a person's yes is remembered. */
+async function agreeToHost(host: string, command: string, url: string, context: Context): Promise<Result<unknown>> {
+  const { loop, settings, records } = context;
+  if (isListedHost(host, settings, records)) return ok(undefined);
+  const verdict = await reviewOf(
+    { op: "READ", targets: [url], command, host },
+    { op: "READ", status: 200, operands: [url] },
+    context,
+  );
+  if (!verdict.ok || loop.terms.proposals !== "review") return verdict;
+  await records.append([{ type: "host", host, allowed: true }]);
+  // The same step may go on to propose a write.
+  context.record({ type: "steps.done", steps: [] });
+  return verdict;
+}
+
+/** Reads a remote address, and keeps the page for later reads of parts of it. */
+export async function fetchRemote(
+  connector: Connector,
+  url: string,
+  options: Record<string, unknown>,
+  context: Context,
+): Promise<Result<Page | Launcher>> {
+  const request = connector.prepare({ op: "READ", url, body: "", options });
+  if (!request.ok) return request;
+  const { host, description } = request.value;
+  const agreed = host === undefined ? undefined : await agreeToHost(host, description, url, context);
+  if (agreed && !agreed.ok) return agreed;
+  const answer = await carryOut(request.value, context);
+  if (answer.ok && !isLauncher(answer.value)) context.pages.keep(url, answer.value, context.loop.number);
+  return answer;
+}
+
+/** A page that is needed whole, as COPY and BARE need theirs. */
+export async function fetchPage(connector: Connector, url: string, context: Context): Promise<Result<Page>> {
+  const kept = context.pages.get(url, context.loop.number);
+  const answer = kept ? ok(kept) : await fetchRemote(connector, url, {}, context);
+  if (!answer.ok) return answer;
+  if (!isLauncher(answer.value)) return ok(answer.value);
+  const unheard = new AbortController();
+  unheard.abort();
+  const run = await answer.value.start({
+    signal: unheard.signal,
+    write: () => {},
+    ask: async () => ok({ status: "cancelled" }),
+  });
+  if (run.ok) await run.value.stop?.();
+  return fail(400, "open-stream", `${url} is a stream, which has no whole text.`, { recovery: "READ it to open it." });
+}
+
+/** An effect outside the engine that is over when it answers: a remote write, or input to a running command. */
+export interface PlannedCall {
+  draft: Draft;
+  proposal: Omit<Proposal, "id">;
+  /** Names the stream, should the answer be one. */
+  scheme: string;
+  perform(): Promise<Result<Page | Launcher | undefined>>;
+}
+
+export async function performCall(
+  step: number,
+  { draft, proposal, scheme, perform }: PlannedCall,
+  context: Context,
+): Promise<void> {
+  const verdict = await reviewOf(proposal, draft, context);
+  if (context.signal.aborted) return;
+  if (!verdict.ok) return finishSteps(context, [step], [refused(draft, verdict.problem)]);
+
+  context.record({ type: "call.begun", step, draft });
+  await context.commit({ sync: true });
+  const answer = await perform();
+  if (!answer.ok) return finishSteps(context, [step], [refused(draft, answer.problem)]);
+  if (answer.value && isLauncher(answer.value)) {
+    return openStream(
+      step,
+      { start: { executor: scheme }, draft: { ...draft, status: 102 }, launcher: answer.value, manner: "open" },
+      context,
+    );
+  }
+  const [reply] = Object.values(answer.value?.channels ?? {});
+  finishSteps(
+    context,
+    [step],
+    [{ ...draft, status: answer.value?.status ?? 200, ...previewed(reply?.text ?? "", context.settings) }],
+  );
+}
+
+/** A call that a crash cut short is never made again. */
+export function closeInterruptedCall(context: Context): void {
+  const { calling } = openTurn(context);
+  const lost = problem(
+    500,
+    "interrupted",
+    "The engine stopped while this was being sent, so its outcome is not known.",
+  );
+  if (calling) finishSteps(context, [calling.step], [refused(calling.draft, lost)]);
+}

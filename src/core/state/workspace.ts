@@ -1,0 +1,70 @@
+import { WorkerFact, WorkspaceFact } from "../journal/facts.ts";
+import { FactStream, streamNames } from "../journal/stream.ts";
+import type { Storage } from "../ports/storage.ts";
+import { Entries } from "./entries.ts";
+import { WorkerState } from "./worker.ts";
+
+type Of<T extends WorkspaceFact["type"]> = Extract<WorkspaceFact, { type: T }>;
+export type Birth = Omit<Of<"worker">, "type">;
+
+/** What a workspace's workers have in common: a fold over its own stream. */
+export class WorkspaceState {
+  readonly name: string;
+  readonly stream: FactStream<WorkspaceFact>;
+  readonly shared = new Entries();
+  readonly workers = new Map<string, Birth>();
+  /** Workers with an unfinished loop. */
+  readonly live = new Set<string>();
+  /** Each worker's enabled `members` definitions. */
+  readonly members = new Map<string, Of<"members">["rules"]>();
+
+  constructor(name: string) {
+    this.name = name;
+    this.stream = new FactStream(streamNames.workspace(name), WorkspaceFact, (fact) => {
+      if (fact.type === "worker") this.workers.set(fact.name, fact);
+      else if (fact.type === "entry") this.shared.apply(fact.path, fact.hunks);
+      else if (fact.type === "live") this.live[fact.live ? "add" : "delete"](fact.name);
+      else if (fact.type === "members") this.members.set(fact.worker, fact.rules);
+    });
+  }
+
+  parentOf(name: string): string | undefined {
+    return this.workers.get(name)?.parent;
+  }
+
+  /** Nearest first. */
+  ancestorsOf(name: string): string[] {
+    const parent = this.parentOf(name);
+    return parent === undefined ? [] : [parent, ...this.ancestorsOf(parent)];
+  }
+
+  /** The conversation that a worker is part of. */
+  topOf(name: string): string {
+    return this.ancestorsOf(name).at(-1) ?? name;
+  }
+
+  liveBelow(name: string): string[] {
+    return [...this.live].filter((other) => this.ancestorsOf(other).includes(name));
+  }
+
+  /** A worker before the first fact of its own: nothing, or for a fork, another's state at the time. */
+  async inheritance(name: string, storage: Storage): Promise<WorkerState> {
+    const fork = this.workers.get(name)?.fork;
+    if (!fork) return new WorkerState(name);
+    return new WorkerState(name, await this.stateUntil(fork.worker, storage, (state) => state.applied === fork.facts));
+  }
+
+  /** A worker as it was when `reached` first held, or else as it is. */
+  async stateUntil(name: string, storage: Storage, reached: (state: WorkerState) => boolean): Promise<WorkerState> {
+    const state = await this.inheritance(name, storage);
+    for await (const facts of new FactStream(streamNames.worker(this.name, name), WorkerFact, () => {}).unread(
+      storage,
+    )) {
+      for (const fact of facts) {
+        if (reached(state)) return state;
+        state.apply(fact);
+      }
+    }
+    return state;
+  }
+}

@@ -1,0 +1,124 @@
+import { readInstructions } from "../checkout/instructions.ts";
+import { notice } from "../contracts/notice.ts";
+import { waitFor } from "../contracts/waiting.ts";
+import { fetchPage } from "../effects/remote.ts";
+import { NO_TOOLS, type Toolset } from "../functionality/toolset.ts";
+import type { FactOf } from "../journal/facts.ts";
+import type { Equipment, LoopContext } from "../loop/context.ts";
+import { askAside } from "../loop/inference.ts";
+import { Entries } from "../state/entries.ts";
+import type { Loop } from "../state/loop.ts";
+import { channelsOf } from "../streams/streams.ts";
+import { pendingProposal, putToPerson } from "./requests.ts";
+import type { Stopwatch } from "./stopwatch.ts";
+import { WorkerTeam } from "./team.ts";
+import type { Worker } from "./worker.ts";
+
+/** A turn is read with the executors that it was taught, however they change later, so those are in the journal. */
+function recordVocabulary({ executors, documents }: Toolset, worker: Worker): void {
+  const { vocabulary: before, loop } = worker.state;
+  const names = [...executors.keys()];
+  const now: FactOf<"vocabulary"> = {
+    type: "vocabulary",
+    executors: names,
+    json: names.filter((name) => executors.get(name)?.takesJson),
+    documents: [...documents.keys()],
+  };
+  if (JSON.stringify(before) === JSON.stringify(now) || (loop?.terms.route && loop.turn?.weight !== undefined)) return;
+  worker.record(now);
+
+  const missing = (paths: readonly string[], from: readonly string[]): string =>
+    paths
+      .filter((path) => !from.includes(path))
+      .map((path) => `worker://~/${path}`)
+      .join(", ");
+  const [added, gone] =
+    before && loop?.terms.route
+      ? [missing(now.documents, before.documents), missing(before.documents, now.documents)]
+      : [];
+  const message = [added && `Now available: ${added}.`, gone && `No longer available: ${gone}.`]
+    .filter(Boolean)
+    .join(" ");
+  if (message) worker.record({ type: "notice", notice: notice("info", "tools_changed", message) });
+}
+
+/** Connects a loop to its worker and its workspace. */
+export function contextFor(
+  worker: Worker,
+  loop: Loop,
+  equipment: Equipment,
+  signal: AbortSignal,
+  stopwatch: Stopwatch,
+): LoopContext {
+  const { session, name, state: self, streams, pages } = worker;
+  const { audience, journal, services } = session;
+  const { system, settings, storage, formats, root, checkout } = services;
+  // A client's program runs with a conversation's tools, and under its policy.
+  const principal = session.loaded.get(loop.terms.onBehalfOf ?? name) ?? worker;
+  let [tools, generated] = [NO_TOOLS, new Entries()];
+  let instructions: Map<string, string> | undefined;
+
+  const context: LoopContext = {
+    ...{ ...equipment, system, settings, formats, checkout, self, streams, pages, loop, signal },
+    blobs: storage,
+    search: root.search,
+    records: root.records,
+    shared: session.state.shared,
+    versions: session.versions,
+    team: new WorkerTeam(worker, loop, equipment, signal),
+    cacheKey: `${session.name}-${session.state.workers.get(name)?.fork?.worker ?? name}`,
+    get authority() {
+      return principal.authorityOver(loop);
+    },
+    get tools() {
+      return tools;
+    },
+    get generated() {
+      return generated;
+    },
+    async equip() {
+      instructions ??= checkout && loop.terms.route ? await readInstructions(checkout) : new Map();
+      const terms = {
+        authority: context.authority,
+        author: loop.terms.route ? "model" : "client",
+        canAsk: loop.terms.canAsk ?? false,
+      } as const;
+      const preparing = principal.functionality.toolset(terms, (alias, { detail }) =>
+        worker.record({ type: "notice", notice: notice("warn", "unavailable", `${alias} is unavailable. ${detail}`) }),
+      );
+      const ready = await waitFor(preparing, Infinity, system, signal);
+      if (!ready) return;
+      if (ready !== tools) [tools, generated] = [ready, new Entries([...instructions, ...ready.documents])];
+      recordVocabulary(tools, worker);
+    },
+    worker: async (other) => (session.state.workers.has(other) ? (await session.worker(other)).state : undefined),
+    output(owner, path) {
+      const stream = session.loaded.get(owner)?.streams.get(path);
+      return stream && channelsOf(stream);
+    },
+    fetch: (connector, url) => fetchPage(connector, url, context),
+    record: (fact) => worker.record(fact),
+    recordShared: (fact) => session.record(fact),
+    commit: (options) => journal.commit(options),
+    report: (notice) => audience.emit({ type: "notice", worker: name, notice }),
+    onDelta: (type, text) => audience.emit({ type, worker: name, text }),
+    onOutside: (text) => journal.whenCommitted(() => audience.emit({ type: "outside", worker: name, text })),
+    async askClient(ms) {
+      const proposal = pendingProposal(self);
+      const isOpen = (): boolean => pendingProposal(self) !== undefined;
+      if (proposal)
+        await stopwatch.pausing(() => putToPerson(worker, { type: "proposal", proposal }, isOpen, ms, signal));
+    },
+    askModel: (prompt) => askAside(prompt, context),
+    sleep: (ms) => stopwatch.pausing(() => waitFor(worker.woken, ms, system, signal)),
+    activeMs: () => stopwatch.elapsedMs,
+    stamp() {
+      const { name: top, state } = worker.top;
+      return {
+        order: session.nextOrder(),
+        during: { worker: top, loop: state.loops.length, turn: state.loops.at(-1)?.turns ?? 0 },
+      };
+    },
+  };
+  return context;
+}

@@ -1,0 +1,92 @@
+import { type Problem, problem } from "../contracts/result.ts";
+import { endLoop } from "../loop/closing.ts";
+import type { Equipment, LoopContext } from "../loop/context.ts";
+import { sleepUntilWoken } from "../loop/park.ts";
+import { takeTurn } from "../loop/turn.ts";
+import { limitOf } from "../settings/settings.ts";
+import type { Loop } from "../state/loop.ts";
+import { contextFor } from "./context.ts";
+import { settleLeftovers } from "./leftovers.ts";
+import { Stopwatch } from "./stopwatch.ts";
+import { forChildren } from "./team.ts";
+import type { Worker } from "./worker.ts";
+
+/** One stretch of work on a loop, from being started or resumed until it ends or has to stop. */
+export class Drive {
+  readonly loop: Loop;
+  /** Gives the reason if the loop has stopped without ending. */
+  readonly finished: Promise<Problem | undefined>;
+  readonly #worker: Worker;
+  readonly #controller = new AbortController();
+  readonly #stopwatch: Stopwatch;
+  #stopped: { reason: Problem; how: "ends" | "pauses" } | undefined;
+
+  constructor(worker: Worker, loop: Loop, equipment: Equipment, onFinished: () => void) {
+    const { system, settings } = worker.session.services;
+    const detail = `The loop has worked for ${settings.loopTimeoutMs} ms, which is its limit.`;
+    const overdue = problem(504, "loop-timeout", detail, { recovery: "Raise loopTimeoutMs and continue." });
+    this.#worker = worker;
+    this.loop = loop;
+    this.#stopwatch = new Stopwatch(system, loop.activeMs, limitOf(settings.loopTimeoutMs), () =>
+      this.stop(overdue, "ends"),
+    );
+    // Deferred by a tick, so that whoever started it can stop it before it does anything.
+    this.finished = Promise.resolve()
+      .then(() => this.#run(contextFor(worker, loop, equipment, this.#controller.signal, this.#stopwatch)))
+      .finally(onFinished);
+  }
+
+  stop(reason: Problem, how: "ends" | "pauses"): void {
+    if (!this.#stopped || (how === "ends" && this.#stopped.how === "pauses")) this.#stopped = { reason, how };
+    this.#controller.abort();
+  }
+
+  async #run(context: LoopContext): Promise<Problem | undefined> {
+    const { loop, signal } = context;
+    this.#stopwatch.start();
+    try {
+      await this.#pickUp(context);
+      while (!loop.ending && !signal.aborted && !loop.parked?.reason)
+        await (loop.parked ? sleepUntilWoken : takeTurn)(context);
+      if (!loop.ending && this.#stopped?.how === "ends") await endLoop(context, this.#stopped.reason);
+      const reason = loop.ending ? undefined : (this.#stopped?.reason ?? loop.parked?.reason);
+      if (reason) await this.#setAside(reason);
+      await context.commit();
+      return reason;
+    } catch (error) {
+      this.#worker.session.abandon(error);
+      throw error;
+    } finally {
+      this.#stopwatch.stop();
+    }
+  }
+
+  async #pickUp(context: LoopContext): Promise<void> {
+    const worker = this.#worker;
+    const { session } = worker;
+    const halted = session.closed ?? session.journal.failure;
+    if (halted) this.stop(halted, "pauses");
+    await settleLeftovers(worker, this.loop);
+    if (context.signal.aborted) return;
+
+    if (this.loop.parked?.reason) context.record({ type: "loop.woke" });
+    // A child starts on what its parent has just seen.
+    if (worker.parent) return;
+    context.checkout?.invalidate();
+    for (const name of session.state.liveBelow(worker.name)) (await session.worker(name)).work(forChildren(context));
+  }
+
+  /** The top of a tree takes all below it along. Commands run on. */
+  async #setAside(reason: Problem): Promise<void> {
+    const worker = this.#worker;
+    const running = (): Worker[] =>
+      [...worker.session.loaded.values()].filter(
+        (other) => other !== worker && other.top === worker && other.isRunning,
+      );
+    for (let below = running(); below.length > 0; below = running()) {
+      for (const other of below) other.pause(reason);
+      await Promise.all(below.map(({ stopped }) => stopped));
+    }
+    await worker.setQuestionsAside();
+  }
+}

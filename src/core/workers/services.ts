@@ -1,0 +1,24 @@
+import type { Checkout, Root } from "../checkout/checkout.ts";
+import type { Warm } from "../functionality/warm.ts";
+import type { Routes } from "../models/routes.ts";
+import type { Formats } from "../ports/formats.ts";
+import type { Storage } from "../ports/storage.ts";
+import type { System } from "../ports/system.ts";
+import type { Settings } from "../settings/settings.ts";
+import type { WorkspaceSettings } from "../settings/workspace.ts";
+
+/** What the engine gives a workspace. */
+export interface Services {
+  storage: Storage;
+  system: System;
+  formats: Formats;
+  routes: Routes;
+  warm: Warm;
+  /** The engine's, as the workspace has tightened them. */
+  settings: Settings;
+  /** What it set for itself. */
+  own: WorkspaceSettings;
+  /** A workspace with no files has one too, for its tools, its search and its records. */
+  root: Root;
+  checkout?: Checkout;
+}

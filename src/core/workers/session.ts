@@ -1,0 +1,181 @@
+import { FencelineError, type Problem, problem, unwrap } from "../contracts/result.ts";
+import { deferred, serial } from "../contracts/waiting.ts";
+import { Attachments } from "../functionality/attachments.ts";
+import type { WorkspaceFact } from "../journal/facts.ts";
+import { Journal } from "../journal/journal.ts";
+import { takeLease } from "../journal/lease.ts";
+import { streamNames } from "../journal/stream.ts";
+import { limitOf } from "../settings/settings.ts";
+import { Versions } from "../state/versions.ts";
+import type { WorkerState } from "../state/worker.ts";
+import { type Birth, WorkspaceState } from "../state/workspace.ts";
+import { Slots } from "../streams/slots.ts";
+import { Audience } from "./audience.ts";
+import type { Services } from "./services.ts";
+import { Worker } from "./worker.ts";
+
+/** The worker that holds a workspace's first conversation, and the one that runs what a host writes itself. */
+export const [MAIN, CLIENT] = ["main", "client"];
+
+/** A workspace in memory. It holds the lease only while something is being done, and catches up when it takes it. */
+export class Session {
+  readonly name: string;
+  readonly services: Services;
+  readonly state: WorkspaceState;
+  readonly journal: Journal;
+  readonly audience: Audience;
+  readonly slots: Slots;
+  readonly versions = new Versions();
+  readonly attachments = new Attachments();
+  /** The workers that are in memory. With each, so are all those above it. */
+  readonly loaded = new Map<string, Worker>();
+  closed: Problem | undefined;
+  readonly #lease: { name: string; holder: string };
+  readonly #loading = new Map<string, Promise<Worker>>();
+  readonly #inTurn = serial();
+  #holds = 0;
+  #release: (() => Promise<void>) | undefined;
+  #idle: ReturnType<typeof deferred<void>> | undefined;
+  #order = 0;
+
+  constructor(name: string, services: Services) {
+    this.name = name;
+    this.services = services;
+    this.state = new WorkspaceState(name);
+    this.#lease = { name: streamNames.workspace(name), holder: services.system.randomId(12) };
+    this.journal = new Journal(services.storage, services.system, this.#lease);
+    this.audience = new Audience(this.state);
+    this.slots = new Slots(limitOf(services.settings.execConcurrency));
+  }
+
+  record(fact: WorkspaceFact): void {
+    this.journal.record(this.state.stream, fact);
+    if (fact.type === "members") this.#shareMembers();
+  }
+
+  #shareMembers(): void {
+    this.services.checkout?.setOverlay([...this.state.members.values()].flat());
+  }
+
+  /** A worker's stream is loaded when it is first needed. */
+  async worker(name: string): Promise<Worker> {
+    const known = this.loaded.get(name) ?? this.#loading.get(name);
+    if (known) return known;
+    const loading = this.#load(name).finally(() => this.#loading.delete(name));
+    this.#loading.set(name, loading);
+    return loading;
+  }
+
+  async #load(name: string): Promise<Worker> {
+    const [{ storage }, parent] = [this.services, this.state.parentOf(name)];
+    if (parent !== undefined) await this.worker(parent);
+    const worker = new Worker(await this.state.inheritance(name, storage), this);
+    await worker.stream.catchUp(storage);
+    this.loaded.set(name, worker);
+    return worker;
+  }
+
+  /** A new worker, with what it inherits. */
+  create(birth: Birth, state: WorkerState): Worker {
+    const worker = new Worker(state, this);
+    this.record({ type: "worker", ...birth });
+    this.loaded.set(birth.name, worker);
+    return worker;
+  }
+
+  allWorkers(): Promise<Worker[]> {
+    return Promise.all([...this.state.workers.keys()].map((name) => this.worker(name)));
+  }
+
+  /** Greater than any given before in this workspace. */
+  nextOrder(): number {
+    this.#order = Math.max(this.#order + 1, this.services.system.now());
+    return this.#order;
+  }
+
+  /** Reads what other processes have stored. While the lease is held there is nothing to read. */
+  look(): Promise<void> {
+    return this.#inTurn(async () => (this.#release ? undefined : this.#catchUp()));
+  }
+
+  async #catchUp(): Promise<void> {
+    const { storage } = this.services;
+    await this.state.stream.catchUp(storage);
+    await Promise.allSettled(this.#loading.values());
+    for (const worker of this.loaded.values()) await worker.stream.catchUp(storage);
+    this.#shareMembers();
+  }
+
+  /** Does `work` under the lease. All that it recorded is stored before this resolves. */
+  async holding<T>(work: () => Promise<T>): Promise<T> {
+    if (this.closed) throw new FencelineError(this.closed);
+    this.#holds++;
+    try {
+      await this.#inTurn(() => this.#takeOver());
+      const result = await work();
+      await this.journal.commit();
+      return result;
+    } finally {
+      this.#holds--;
+      await this.#inTurn(() => this.#letGoIfIdle());
+    }
+  }
+
+  /** Keeps a lease that is held now until `over` resolves, and then stores what has been recorded. */
+  holdUntil(over: Promise<unknown>): void {
+    this.#holds++;
+    void over
+      .then(() => this.journal.commit())
+      .catch((error) => this.abandon(error))
+      .then(() => {
+        this.#holds--;
+        return this.#inTurn(() => this.#letGoIfIdle());
+      });
+  }
+
+  async #takeOver(): Promise<void> {
+    if (this.#release) return;
+    const { storage, system, settings, warm } = this.services;
+    const onLost = (cause: Problem): void => this.abandon(new FencelineError(cause));
+    const release = unwrap(await takeLease(this.#lease, { storage, system, leaseMs: settings.leaseMs }, onLost));
+    try {
+      await this.#catchUp();
+      this.#release = release;
+      warm.use(this.attachments);
+    } finally {
+      if (!this.#release) await release();
+    }
+  }
+
+  async #letGoIfIdle(): Promise<void> {
+    if (this.#holds > 0) return;
+    const release = this.#release;
+    this.#release = undefined;
+    await release?.();
+    if (this.closed || this.journal.failure) {
+      this.services.warm.use(this.attachments);
+      await this.attachments.close();
+    } else if (release) this.services.warm.rest(this.attachments);
+    this.#idle?.resolve();
+  }
+
+  /** Memory may now be ahead of storage, so nothing more is done from here. Another session can carry on from the journal. */
+  abandon(error: unknown): void {
+    this.journal.failure ??=
+      error instanceof FencelineError ? error.problem : problem(500, "engine-fault", `The engine failed: ${error}`);
+    void this.#stopWorkers(this.journal.failure);
+  }
+
+  async #stopWorkers(reason: Problem): Promise<void> {
+    await Promise.all([...this.loaded.values()].map((worker) => worker.shutDown(reason)));
+  }
+
+  /** Stops every loop where it is, to be resumed later, and every command for good. */
+  async close(): Promise<void> {
+    this.closed = problem(503, "engine-closed", "The engine was closed.");
+    this.#idle ??= deferred();
+    await this.#stopWorkers(this.closed);
+    await this.#inTurn(() => this.#letGoIfIdle());
+    await this.#idle.promise;
+  }
+}

@@ -1,0 +1,164 @@
+import { intersection } from "../authority/policy.ts";
+import { done, fail, ok, type Problem, problem, type Result } from "../contracts/result.ts";
+import { waitFor } from "../contracts/waiting.ts";
+import type { Delegation, Team } from "../effects/context.ts";
+import type { LoopTerms } from "../journal/facts.ts";
+import type { Equipment } from "../loop/context.ts";
+import { stored } from "../models/routes.ts";
+import { limitOf } from "../settings/settings.ts";
+import type { Loop } from "../state/loop.ts";
+import { WorkerState } from "../state/worker.ts";
+import { shareMembers } from "./relay.ts";
+import { CLIENT, MAIN, type Session } from "./session.ts";
+import type { Worker } from "./worker.ts";
+
+const NAME_LENGTH = 63;
+const NAME = /^[A-Za-z0-9][\w-]{0,62}$/;
+
+/** The name asked for if it is free, or else the first free one after `stem`. */
+export function claimName(asked: string | undefined, stem: string, { state: { workers } }: Session): Result<string> {
+  if (asked === undefined) {
+    const numbered = (number: number): string => `${stem.slice(0, NAME_LENGTH - `-${number}`.length)}-${number}`;
+    let number = 1;
+    while (workers.has(numbered(number))) number++;
+    return ok(numbered(number));
+  }
+  if (!NAME.test(asked) || asked === "plurnk" || asked === "commons") {
+    return fail(400, "bad-name", `${asked} cannot name a worker.`, {
+      recovery: "Use up to 63 letters, digits, _ and -, as in worker://auditor.",
+    });
+  }
+  const isTaken = workers.has(asked) || asked === MAIN || asked === CLIENT;
+  return isTaken
+    ? fail(409, "name-taken", `There is already a worker named ${asked}.`, {
+        recovery: "SEND to it, or choose another name.",
+      })
+    : ok(asked);
+}
+
+/** Cancels whatever is live below a worker. A message may start a loop meanwhile, so it looks again until none is left. */
+export async function dismiss({ name, session }: Worker, reason: Problem): Promise<void> {
+  for (let live = session.state.liveBelow(name); live.length > 0; live = session.state.liveBelow(name)) {
+    await Promise.all(live.map(async (other) => (await session.worker(other)).cancel(reason)));
+  }
+}
+
+/** A child's equipment is its parent's child model all round. */
+export const forChildren = ({ childRoutes }: Equipment): Equipment => ({ routes: childRoutes, childRoutes });
+
+/** The other workers, as one loop of one worker deals with them. */
+export class WorkerTeam implements Team {
+  readonly #worker: Worker;
+  readonly #loop: Loop;
+  readonly #equipment: Equipment;
+  readonly #signal: AbortSignal;
+
+  constructor(worker: Worker, loop: Loop, equipment: Equipment, signal: AbortSignal) {
+    this.#worker = worker;
+    this.#loop = loop;
+    this.#equipment = forChildren(equipment);
+    this.#signal = signal;
+  }
+
+  get parent(): string | undefined {
+    return this.#worker.parent?.name;
+  }
+
+  get children(): string[] {
+    const { state } = this.#worker.session;
+    return [...state.live].filter((name) => state.parentOf(name) === this.#worker.name);
+  }
+
+  get payer(): Loop {
+    return this.#worker.top.state.loop ?? this.#loop;
+  }
+
+  /** The terms of a loop that this one causes. It can do no more than this one could at that moment. */
+  #delegatedTerms(): Result<LoopTerms> {
+    const { settings } = this.#worker.session.services;
+    const [route] = this.#equipment.routes;
+    if (!route || !this.#loop.terms.route)
+      return fail(501, "needs-a-model", "Only a model's loop can set a worker going.", { recovery: "Use `run`." });
+    if (this.#worker.session.state.live.size >= limitOf(settings.maxLiveWorkers)) {
+      return fail(508, "too-many-workers", `${settings.maxLiveWorkers} workers are at work, which is the limit.`, {
+        recovery: "WAIT for one to finish.",
+      });
+    }
+    const { effort, proposals, maxTurns, canAsk } = this.#loop.terms;
+    const capabilities = intersection(Object.values(this.#worker.authorityOver(this.#loop)));
+    return ok({ route: stored(route), effort, proposals, maxTurns, canAsk, capabilities });
+  }
+
+  spawn({ name: asked, task, forks, branch }: Delegation): Result<string> {
+    const { name: parent, session, state } = this.#worker;
+    if (branch !== undefined) {
+      return fail(501, "branch-delegation-disabled", "This engine gives children no branches of their own.", {
+        recovery: "Leave the option out.",
+      });
+    }
+    const [name, terms] = [claimName(asked, forks ? `${parent}-fork` : "worker", session), this.#delegatedTerms()];
+    if (!name.ok) return name;
+    if (!terms.ok) return terms;
+
+    const birth = {
+      name: name.value,
+      parent,
+      bound: terms.value.capabilities,
+      fork: forks ? { worker: parent, facts: state.applied } : undefined,
+    };
+    const child = session.create(birth, new WorkerState(name.value, forks ? state : undefined));
+    if (forks) shareMembers(child);
+    else for (const definition of state.definitions.values()) child.record(definition);
+    child.prompt(child.queue({ ...terms.value, capabilities: undefined }), task, parent);
+    child.work(this.#equipment);
+    return name;
+  }
+
+  #colleague(name: string): Result<Worker> {
+    const worker = this.#worker.session.loaded.get(name);
+    return worker?.top === this.#worker.top
+      ? ok(worker)
+      : fail(403, "not-yours", `worker://${name} is part of another conversation.`);
+  }
+
+  message(name: string, text: string): Result<void> {
+    const colleague = this.#colleague(name);
+    if (!colleague.ok) return colleague;
+    const recipient = colleague.value;
+    if (recipient === this.#worker)
+      return fail(400, "not-a-recipient", "That is this worker.", { recovery: "NOTE keeps a thought." });
+    if (recipient.state.loop) return ok(recipient.prompt(recipient.state.loop, text, this.#worker.name));
+    if (!recipient.parent) return fail(409, "conversation-over", `worker://${name} has finished.`);
+
+    const terms = this.#delegatedTerms();
+    if (!terms.ok) return terms;
+    recipient.prompt(recipient.queue(terms.value), text, this.#worker.name);
+    recipient.work(this.#equipment);
+    return done;
+  }
+
+  async cancel(name: string): Promise<Result<void>> {
+    const colleague = this.#colleague(name);
+    const { name: by, session } = this.#worker;
+    if (!colleague.ok) return colleague;
+    if (session.state.ancestorsOf(by).includes(name))
+      return fail(403, "not-yours", `worker://${name} is above this worker.`);
+    const reason = problem(499, "cancelled", `It was stopped by worker://${by}.`, { by });
+    // Two workers may be cancelling each other, so neither waits past its own end.
+    await waitFor(
+      colleague.value.cancel(reason).then(() => dismiss(colleague.value, reason)),
+      Infinity,
+      session.services.system,
+      this.#signal,
+    );
+    return done;
+  }
+
+  dismiss(): Promise<void> {
+    const by = this.#worker.name;
+    return dismiss(
+      this.#worker,
+      problem(499, "cancelled", `It was stopped because the loop of worker://${by} ended.`, { by }),
+    );
+  }
+}
