@@ -29,7 +29,11 @@ export async function planWhole(
   const landed = landings([{ at: 0, removed: before.text, inserted: text }], before, after.lines);
   const outcome = { ...receipt(landed, before, after, false, context), status: slot.stored ? 200 : 201 };
   const issues = await context.formats.parseIssues(after.mimetype, slot.stored ? before.text : text, text);
-  const facts = { superseded, parseIssues: issues?.[1] ? `${slot.stored ? issues[0] : 0}→${issues[1]}` : undefined };
+  const facts = {
+    ...(!slot.stored && { effect: undefined, extent: undefined }),
+    superseded,
+    parseIssues: issues?.[1] ? `${slot.stored ? issues[0] : 0}→${issues[1]}` : undefined,
+  };
   return {
     changes: [planned],
     receipts: drafts.map((draft) => withFacts(draft, outcome, facts)),

@@ -45,7 +45,8 @@ export function renderRow(item: Item, detailChars: number): Rendered {
     ...row.facts,
     origin: row.origin === "client" ? undefined : row.origin,
     status: row.status !== 200 || ALWAYS_STATE_STATUS.has(row.op) ? row.status : undefined,
-    problem: row.problem && project(row.problem, detailChars),
+    // An exit code says all that its Problem would.
+    problem: row.problem && row.facts?.exitCode === undefined ? project(row.problem, detailChars) : undefined,
     tags: item.tags.length > 0 ? item.tags : undefined,
     folded: isOpen ? scopes(item.folded) : undefined,
     trimmed: scopes(item.trimmed),

@@ -44,7 +44,9 @@ function pendingKinds(context: LoopContext): string[] {
 
 function wait(waits: Step[], context: LoopContext): Disposition {
   const live = hasObligations(context);
-  const facts = live ? undefined : { outcome: "nothing is running, so there was no need to wait" };
+  const facts = live
+    ? undefined
+    : { outcome: hasNews(context) ? "already finished; the result follows" : "nothing is running" };
   const rows = waits.map((step) =>
     draftOf(step, {
       status: live ? 202 : 102,

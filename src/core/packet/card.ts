@@ -15,24 +15,24 @@ const op = (heading: string, body?: string): string =>
 
 const OPENING = `You work by writing operations, each a fenced block. When your response ends they run in order, and their results are rows in the Log of your next turn. Send as many as you can at once. Never write a result yourself. Text outside fences reaches nobody, and you remember nothing but the Log.
 
-The opening line is \`OP (target) <scope> pattern <!-- why -->\`, with only the parts you need.`;
+The opening line is \`OP (target) <scope> pattern <!-- why -->\`, with only the parts you need. If any body has backtick fences in it, put four backticks around it.`;
 
 const LOOKING = `## Look
 ${op("FIND (src/**) /retry|backoff/i")}
 ${op("READ (src/cart.ts) <40,120>")}
-FIND lists what a path or glob selects; with a pattern, where it matches. Its scope pages the results. READ shows the first page, or <7>, <7,9>, <7,-1> (to the end); with a pattern, just the matching lines; on a glob, each file.
+FIND lists what a path or glob selects; with a pattern, where it matches. Its scope pages the results. READ shows the first page, or <7>, <7,9>, <7,-1> (to the end); with a pattern, only the matching lines (READ a scope for what is around them); on a glob, each file.
 Patterns: plain text, /regex/, $.json.path, //xpath, ~words to rank by, &symbol (&<f who uses f, &>f what f uses).`;
 
 const CHANGING = `## Change
 Lines are shown as \`12<@k3Rw9>text\`: number, anchor, text. Edit by anchor (or by number), and write only the text:
 ${op("EDIT (src/cart.ts) <@k3Rw9,@Zp01a>", "these lines replace that whole range, both ends included")}
-<@k3Rw9> is one line; <@k3Rw9,1,@k3Rw9,1> inserts before it; <0> prepends; <-1> appends; <1,-1> rewrites. No body deletes. With no scope EDIT creates a new file (leave a blank last line for its final newline). \`EDIT (glob) /regex/\` replaces every match with the body, literally.
-A turn's EDITs to one file all refer to its text before the turn, and land together or not at all. The result shows the new lines with fresh anchors; other anchors hold unless a line within two of them changed. If a body has backtick fences in it, use four backticks around it.
+<@k3Rw9> is one line; <@k3Rw9,1,@k3Rw9,1> (line, column, line, column) inserts before it; <0> prepends; <-1> appends; <1,-1> rewrites. No body deletes. With no scope EDIT creates a new file and its folders (leave a blank last line for its final newline). \`EDIT (glob) /regex/\` replaces every match with the body, literally.
+A turn's EDITs to one file all refer to its text before the turn, and land together or not at all. The result shows the lines around each end of the change, with fresh anchors; other anchors hold unless a line within two of them changed.
 \`COPY (from) (to)\`, \`MOVE (from) (to)\` and \`KILL (path)\` copy, move and delete; each path may have a scope.`;
 
 const RUNNING = `## Run
 ${op("sh", "npm test")}
-Runs in the project root with no terminal; \`sh <5>\` stops it after 5 minutes. The output arrives as a later row. If it is still listed under Child Streams, sleep until it ends with \`WAIT\`; \`KILL (sh:///1/2/3)\` stops it. The user may be asked before a write or command: respect a rejection.`;
+Runs in the project root, after the EDITs above it, with no input; \`sh <5>\` stops it after 5 minutes. The output arrives as a READ row of your next turn. For a command that may take over a few seconds, add a \`WAIT\` block to sleep until it ends, or it will be listed as still running; \`KILL (sh:///1/2/3)\` stops it. The user may be asked before a write or command: respect a rejection.`;
 
 const DELEGATING = `## Delegate
 ${op("WORK (worker://auditor)", "A whole task. The worker shares your files, and knows nothing else.")}
@@ -46,7 +46,7 @@ ${op("KILL", "Your answer to the user, in Markdown.")}
 KILL with nothing else on its line ends the task. Send it by itself, once you have seen the results that it reports. \`SEND\` with a body tells the user something and carries on.`;
 
 const REMEMBERING = `## Keep the Log small
-A row's heading ends in its size in tokens. \`NOTE\` with a body keeps findings and plans. As the budget fills, NOTE what you still need, and in the same turn clear rows that you are done with:
+A row's heading ends in its size in tokens. A row with tokensBody but no body is folded, like the \`ops\` rows that hold your past responses. Sizes are estimates, so the budget's limit may move. \`NOTE\` with a body keeps findings and plans. As the budget fills, NOTE what you still need, and in the same turn clear rows that you are done with:
 ${op("KILL (log:///1/[2-9])")}
 KILL removes rows for good. \`FOLD\` hides their bodies, and \`OPEN\` shows them again. Address a row (log:///1/2/3), a turn (log:///1/2), turns as above, or a kind (log:///**/READ).`;
 
@@ -67,7 +67,8 @@ export const languageCard = ({ edits, shell, delegates, asks }: Abilities): stri
 
 export const resourceDirectory = ({ files, entries, shell, remotes }: Abilities): string =>
   [
-    files && "src/a.ts: a project file. Only tracked, included and engine-created files can be read or edited.",
+    files &&
+      "src/a.ts: a project file. You can read and edit only members: files that git tracks, that the user added, or that you created with an operation.",
     entries && "worker:///x.md, worker://~/x.md: shared and private scratch text, never on disk.",
     shell && "sh:///1/2/3, sh:///1/2/3#stderr: a command's whole output.",
     "prompt:///1/1, ops:///1/2: a prompt; what you wrote in a turn.",

@@ -78,7 +78,15 @@ export function statusSections(context: Context): string {
       "Parent Worker",
       team.parent && `worker://${team.parent} gave you this task, and gets the answer in your final KILL.`,
     ) +
-    section("Errors", bounded(failures.map(({ row }) => `${row.status} ${rowAddress(row)}`))) +
+    section(
+      "Errors",
+      bounded(
+        failures.map(
+          ({ row }) =>
+            `${row.status} ${rowAddress(row)}${row.facts?.exitCode ? ` (a command exited with ${row.facts.exitCode})` : ""}`,
+        ),
+      ),
+    ) +
     section("Notices", bounded(self.notices.map((notice) => noticeLine(notice, settings.errorDetailChars)))) +
     section("Git Status", checkout && gitStatusText(checkout))
   );
