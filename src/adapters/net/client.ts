@@ -4,7 +4,8 @@ import { type Bytes, Chunks, type Fetch, type FetchResponse } from "./fetch.ts";
 export interface HttpRequest {
   url: string;
   headers: Record<string, string>;
-  /** With a body the request is a POST; without, a GET. */
+  /** By default a POST if there is a body, and otherwise a GET. */
+  method?: string;
   body?: Bytes[];
   signal: AbortSignal;
 }
@@ -19,10 +20,10 @@ export function httpClient(fetch: Fetch): Send {
     (await import("ofetch")).createFetch({ fetch: fetch as typeof globalThis.fetch });
   const pack = (body: Chunks): Chunks | Bytes => ("takesChunks" in fetch ? body : body.join());
 
-  return async ({ url, headers, body, signal }) => {
+  return async ({ url, method, headers, body, signal }) => {
     loading ??= load();
     return (await loading).raw(url, {
-      method: body ? "POST" : "GET",
+      method: method ?? (body ? "POST" : "GET"),
       headers,
       body: body && pack(new Chunks(body)),
       signal,

@@ -32,7 +32,7 @@ export interface FetchInit<Body> {
 
 export interface FetchResponse {
   status: number;
-  headers: { get(name: string): string | null };
+  headers: { get(name: string): string | null; entries(): Iterable<[string, string]> };
   /** Leaving the iteration early closes the connection. */
   body: AsyncIterable<Uint8Array> | null;
 }

@@ -25,9 +25,15 @@ function transportFor({ protocol }: URL): Promise<Transport> {
   return transport;
 }
 
-const toResponse = (message: IncomingMessage): FetchResponse => ({
+export const toResponse = (message: IncomingMessage): FetchResponse => ({
   status: message.statusCode ?? 0,
-  headers: { get: (name) => message.headers[name.toLowerCase()]?.toString() ?? null },
+  headers: {
+    get: (name) => message.headers[name.toLowerCase()]?.toString() ?? null,
+    entries: () =>
+      Object.entries(message.headers).flatMap(([name, values = []]) =>
+        [values].flat().map((value): [string, string] => [name, value]),
+      ),
+  },
   body: message,
 });
 
@@ -59,10 +65,10 @@ function send(url: URL, init: FetchInit<Chunks>, { request, agent }: Transport, 
   });
 }
 
-async function fetchOverNode(address: string, init: FetchInit<Chunks | Bytes>): Promise<FetchResponse> {
+async function fetchOverNode(address: string, init: FetchInit<Chunks | Bytes>, fresh = false): Promise<FetchResponse> {
   const url = new URL(address);
   const body = init.body instanceof Uint8Array ? new Chunks([init.body]) : init.body;
-  return send(url, { ...init, body }, await transportFor(url));
+  return send(url, { ...init, body }, await transportFor(url), fresh);
 }
 
 /**
@@ -70,3 +76,7 @@ async function fetchOverNode(address: string, init: FetchInit<Chunks | Bytes>): 
  * writes a body's chunks without copying them. It follows no redirect.
  */
 export const nodeFetch: ChunkedFetch = Object.assign(fetchOverNode, { takesChunks: true } as const);
+
+/** The same on a connection of its own, so that no request is ever sent a second time. */
+export const freshFetch = (address: string, init: FetchInit<Bytes>): Promise<FetchResponse> =>
+  fetchOverNode(address, init, true);
