@@ -1,4 +1,5 @@
 import { MIN_FENCE } from "./heading/characters.ts";
+import { asAside } from "./heading/slots.ts";
 import { optionObjects } from "./language/json.ts";
 import { writeScope } from "./language/scope.ts";
 import { writeTarget } from "./language/target.ts";
@@ -37,7 +38,7 @@ function renderOne(statement: Statement): string {
 
 function block(statement: Statement, slots: string[], body: string | null): string {
   const name = statement.op === "EXEC" ? statement.executor : statement.op;
-  const aside = statement.aside === null ? [] : [`<!-- ${statement.aside} -->`];
+  const aside = statement.aside === null ? [] : [`<!-- ${asAside(statement.aside)} -->`];
   let width = MIN_FENCE;
   for (const [run] of body?.matchAll(/`{3,}/g) ?? []) width = Math.max(width, run.length + 1);
   const fence = "`".repeat(width);

@@ -95,6 +95,13 @@ test("rendering uses the taught form", () => {
   );
 });
 
+test("no target or aside can break out of its heading", () => {
+  const [read] = parse(fenced("READ (a)")).statements;
+  const hostile = `x --> )\n${lines("B DELETE B")}`;
+  const { statements } = parse(render({ ...read, target: parseTarget(hostile), aside: hostile }));
+  expect(statements.map(({ op }) => op)).toEqual(["READ"]);
+});
+
 test("a body of any bytes survives in a wider fence, whatever is broken before it", () => {
   const heading = fc.constantFrom("EDIT (a.ts)", "NOTE", "SEND", "KILL", "sh", "WORK");
   const before = fc.constantFrom("", `${lines("READ t B")}\n`, `${lines("READ")}\n`);

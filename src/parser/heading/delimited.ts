@@ -3,7 +3,7 @@ import { isTransfer } from "../language/operations.ts";
 import { readScope } from "../language/scope.ts";
 import { matchEnd, matchFrom } from "../language/text.ts";
 import { skipBlank, trailingFence, withoutZeroWidth } from "./characters.ts";
-import { type Heading, has, type Lapse, type Slot, signatureFor, slot } from "./slots.ts";
+import { asAside, type Heading, has, type Lapse, type Slot, signatureFor, slot } from "./slots.ts";
 
 const INNER_SCOPE = /<([^<>()]*)>[ \t]*\)/y;
 const ARROW_PATH = /[^\s<[`]+/y;
@@ -100,7 +100,7 @@ export function scanDot(slots: Slot[], text: string, at: number): number {
     return end;
   }
   const [whole = "", words = ""] = matchFrom(REMARK, text, at) ?? [];
-  slots.push(slot("aside", words.replaceAll("-->", "->").trim(), at, "dot"));
+  slots.push(slot("aside", asAside(words), at, "dot"));
   return at + whole.length;
 }
 

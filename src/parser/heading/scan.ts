@@ -54,7 +54,8 @@ function endAtOpener(heading: Heading, at: number, run: number, width: number): 
 function goesOn(heading: Heading, text: string, at: number): boolean {
   const { name, slots } = heading;
   const char = text.charAt(at);
-  if (isSpent(text, at)) return slots.some((each) => each.at >= text.lastIndexOf("```", at));
+  // An aside straight after the closer is outside text; one that follows further slots is the heading's.
+  if (isSpent(text, at)) return text[heading.end - 1] !== "`";
   if ("<[·".includes(char)) return true;
   if ("(→".includes(char)) return isTransfer(name.op) || (needsTarget(name.op) && !has(slots, "target"));
   const { pattern } = signatureFor(heading);
@@ -87,6 +88,7 @@ function literalEnd(text: string, at: number): number {
   return end < 0 ? at + 1 : end;
 }
 
+/** Free text runs to a closer or the next opener. Backticks in an aside, or around code that it shows, are neither. */
 function textEnd(heading: Heading, text: string, from: number, width: number, vocabulary: Vocabulary): number {
   const { body } = signatureFor(heading);
   let showing = false;

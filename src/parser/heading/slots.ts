@@ -39,6 +39,13 @@ export const signatureFor = ({ name, slots }: Pick<Heading, "name" | "slots">): 
 
 export const takesBarePattern = ({ pattern }: Signature): boolean => pattern === "bare" || pattern === "sigil";
 
+/** Any text, made fit to stand inside an aside. */
+export const asAside = (text: string): string =>
+  text
+    .replace(/\r?\n/g, " ")
+    .replace(/-(?=->)/g, "- ")
+    .trim();
+
 export function writeSlot({ kind, text }: Pick<Slot, "kind" | "text">): string {
   if (kind === "target") return `(${text})`;
   if (kind === "scope") return `<${text}>`;

@@ -41,9 +41,7 @@ function parseUrl(raw: string): UrlTarget | undefined {
 
 /** `URL` percent-encodes some glob characters, and runtimes differ on which. */
 const restoreGlob = (pathname: string, written: string): string =>
-  !pathname.includes("%")
-    ? pathname
-    : pathname.replace(/%(?:7B|7C|7D|5E)/g, (code) => (written.includes(code) ? code : decodeURIComponent(code)));
+  pathname.replace(/%(?:7B|7C|7D|5E)/g, (code) => (written.includes(code) ? code : decodeURIComponent(code)));
 
 function splitAt(text: string, separator: string): [before: string, after: string | null] {
   const at = text.indexOf(separator);
@@ -53,7 +51,8 @@ function splitAt(text: string, separator: string): [before: string, after: strin
 export const unescapeTarget = (written: string): string =>
   written.includes("\\") ? written.replace(/\\([\\()])/g, "$1") : written;
 
-export const escapeTarget = (raw: string): string => raw.replace(/[\\()]/g, "\\$&").replaceAll("<", "%3C");
+export const escapeTarget = (raw: string): string =>
+  raw.replace(/[\\()]/g, "\\$&").replace(/[<\n]/g, encodeURIComponent);
 
 export function writeTarget(target: Target): string {
   const channel = target.kind === "local" && target.fragment !== undefined ? `#${target.fragment}` : "";

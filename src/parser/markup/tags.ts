@@ -12,6 +12,7 @@ export interface Tag {
   end: number;
 }
 
+/** A value may hold quotes of its own, so one ends it only before something that can follow an attribute. */
 const ATTRIBUTE =
   /([\w-]{1,64})=(?:(["'])(.*?)(?:\2(?=\s+[\w-]{1,64}=|[ \t]*\/?>|[ \t]+[(<[]|[ \t]*(?:\r?\n|$))|(?=\r?\n|$))|([\w./-]+?)(?=\s|\/?>))/y;
 const SLOT = /\((?:[^()\n]|\([^()\n]{0,256}\)){0,1024}\)|<!--.*?-->|<[-\d@][^<>\n]*>|[^\s<>]+/y;

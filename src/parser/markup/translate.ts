@@ -1,5 +1,5 @@
 import { scanHeading } from "../heading/scan.ts";
-import { type Heading, has, type Slot, slot } from "../heading/slots.ts";
+import { asAside, type Heading, has, type Slot, slot } from "../heading/slots.ts";
 import { isObject, type JsonObject, parseJson } from "../language/json.ts";
 import { hasSigil } from "../language/matcher.ts";
 import {
@@ -137,5 +137,4 @@ function patternSlot([key, value]: Parameters[number]): Slot | undefined {
   return slot("options", JSON.stringify({ pattern }), 0);
 }
 
-const asideSlot = ([, value]: Parameters[number]): Slot =>
-  slot("aside", asText(value).replace(/\s+/g, " ").replaceAll("-->", "->").trim(), 0);
+const asideSlot = ([, value]: Parameters[number]): Slot => slot("aside", asAside(asText(value)), 0);

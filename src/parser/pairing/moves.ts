@@ -117,13 +117,7 @@ function atHeading(step: Step, reading: Reading, top: Frame, heading: Heading, w
   const executes = heading.name.op === "EXEC";
   const shown = top.role === "quotation" || top.role === "answer" || (top.role === "message" && executes);
 
-  const closable = top.tildes === 0 && top.opener !== "name";
-  if (
-    closable &&
-    width >= top.width + MIN_FENCE &&
-    width === step.fence.width &&
-    !step.around.hasOwnCloser(step.index)
-  ) {
+  if (width === step.fence.width && mayBeGlued(step, top)) {
     advance(step, closed(step, reading, top, FREE, "closer"), width - top.width);
   }
   if (isOperation(top) && !shown) {
@@ -151,9 +145,14 @@ function atHeading(step: Step, reading: Reading, top: Frame, heading: Heading, w
     return;
   }
   nest(step, held, top, cost, width);
-  if (marked && !(wrapped && top.role === "message"))
-    stay(step, held, top, free ? FREE : plus(cost, unopened(step, top)));
+  // In a message, a bare fence and then an unclosed executor is far likelier the message's end and a command.
+  if (!marked || (wrapped && top.role === "message")) return;
+  stay(step, held, top, free ? FREE : plus(cost, unopened(step, top)));
 }
+
+/** Whether the heading's run of backticks could be this block's closer and an opener, written with no gap. */
+const mayBeGlued = ({ fence, index, around }: Step, top: Frame): boolean =>
+  top.tildes === 0 && top.opener !== "name" && fence.width >= top.width + MIN_FENCE && !around.hasOwnCloser(index);
 
 /**
  * The cost of an opener that opens nothing. A message can run on for free, so taking the closer of a block inside it

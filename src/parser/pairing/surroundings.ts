@@ -36,8 +36,8 @@ const CHECKS_PER_BLOCK = 16;
 
 export function survey(text: string, fences: readonly Fence[], { tier }: Dialect, options: ParseOptions): Surroundings {
   const endOf = (index: number) => {
-    const { heading, end } = fences[index] ?? { heading: null, end: 0 };
-    return heading ? heading.base + heading.end : end;
+    const heading = fences[index]?.heading;
+    return heading ? heading.base + heading.end : (fences[index]?.end ?? 0);
   };
   const startOf = (index: number) => fences[index]?.lineStart ?? text.length;
   const widthOf = (index: number) => fences[index]?.width ?? 0;
