@@ -27,6 +27,7 @@ const errors: [heading: string, source: string, names: string, works: string][] 
   ['WORK [{"a":1}]', "parser", "option block", '`WORK (worker://name) [{"a":1}]`'],
   ["READ <!-- c --> (a.ts)", "parser", "`(a.ts)` follows", "`READ (a.ts) <!-- c -->`"],
   ["READ (a.ts) <!-- c --> [x]", "parser", "`[x]` follows", "`READ (a.ts) [x] <!-- c -->`"],
+  ["COPY (a) <!-- c --> (b)", "parser", "`(b)` follows", "`COPY (a) (b)`"],
   ["READ (a.ts) `total`", "parser", "backticks", '`READ (a.ts) [{"pattern":"total"}]`'],
   ["READ cart.ts <1,4>", "parser", "`cart.ts`", "`READ (cart.ts) <1,4>`"],
   ["EDIT cart.ts", "parser", "`cart.ts`", "`EDIT (cart.ts)`"],

@@ -34,6 +34,7 @@ const calls: [name: string, markup: string, ...statements: string[]][] = [
     dsml('<~invoke name="EDIT (a.ts) <3>" comment="why">\n{"lines":6}\n<~parameter>\n  x\n</~parameter>\n</~invoke>'),
     "EDIT (a.ts) <3> <!-- why -->\n  x",
   ],
+  ["DeepSeek, no closing quote after a scope", dsml(`<~invoke name="${READ}>\n</~invoke>`), READ],
   ["DeepSeek, a scope that closes the tag", dsml('<~invoke name="READ" (a.ts) <1,20>\n</~invoke>'), READ],
   [
     "DeepSeek, an executor's own parameter",
@@ -139,6 +140,13 @@ test("prose around the calls stays outside, and statements keep their lines", ()
   expect(outside.map(({ text }) => text)).toEqual(["Looking.\n", "\nThen more."]);
 });
 
+test("prose under an unclosed READ is not its body", () => {
+  expect(parse(`<tool_call>${READ}\nLet me see.`)).toMatchObject({
+    diagnostics: [],
+    outside: [{ text: "Let me see." }],
+  });
+});
+
 test("a fence in one call's body neither ends it nor hides the next call", () => {
   const body = lines("t L t");
   const { statements } = parse(`<function=EDIT (a.md)>\n${body}\n</function>\n${tool(READ)}`);
@@ -160,6 +168,7 @@ const unreadable: [name: string, markup: string, tag: string, form: string][] = 
   ["no destination", json("MOVE", { path: "a.ts" }), "<tool_call>", "`MOVE (a.ts)"],
   ["one bad call among good ones", tool(READ) + json("run", { command: "ls" }), "<tool_call>", "`sh`"],
   ["a shell command that starts like an operation", tool('{"cmd":"kill 4711"}'), "<tool_call>", "`sh`"],
+  ["a function call", tool('READ(path="a.ts")'), "<tool_call>", "`READ (path)`"],
   ["narration", tool('{"thought":"hm"}'), "<tool_call>", "`NOTE`"],
   ["broken JSON", '[TOOL_CALLS][{"name":"READ"', "[TOOL_CALLS]", "`READ (path)`"],
   [

@@ -36,8 +36,11 @@ function salvage(heading: Heading, slots: readonly Slot[]): string {
 
 /** Explains the slot at `index`, which the grammar could not place. */
 export function misplaced(heading: Heading, slots: readonly Slot[], index: number): Finding {
-  const offender = slots[index];
-  const message = whyMisplaced(heading.name, slots.slice(0, index), offender);
+  // An aside with more after it is the fault even where the grammar stops at the aside itself.
+  const at =
+    slots[index]?.kind === "aside" && slots[index - 1]?.kind !== "aside" && slots[index + 1] ? index + 1 : index;
+  const offender = slots[at];
+  const message = whyMisplaced(heading.name, slots.slice(0, at), offender);
   return hardError(heading.base + (offender?.at ?? heading.end), "parser", message, salvage(heading, slots));
 }
 

@@ -73,7 +73,7 @@ function attempt(pattern: string, flags: string): RegExp | string {
   try {
     return new RegExp(pattern, flags);
   } catch (error) {
-    return String(error).split(": ").at(-1) ?? "";
+    return String(error).toLowerCase().split(": ").at(-1) ?? "";
   }
 }
 

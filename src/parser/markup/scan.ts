@@ -84,10 +84,18 @@ function readGroup(
     const call = readCall(text, from, isShown);
     const written = call && translate(call, vocabulary);
     if (!call || !written) return { call };
-    pieces.push({ from, to: call.to, call: { written, closed: call.closed } });
+    pieces.push(pieceOf(text, call, written));
     expectsCall = false;
   }
   return undefined;
+}
+
+/** Text under an unclosed FIND or READ is not its body, but the prose that follows it. */
+function pieceOf(text: string, { from, to, closed }: Call, written: Written): Piece {
+  const { op } = written.heading.name;
+  const prose = !closed && (op === "FIND" || op === "READ") && written.body ? text.lastIndexOf(written.body, to) : -1;
+  if (prose <= from) return { from, to, call: { written, closed } };
+  return { from, to: prose, call: { written: { ...written, body: null }, closed } };
 }
 
 /** Directly after one call, the next may be indented or share its line. */

@@ -34,7 +34,7 @@ export function readTag(text: string, from: number): Tag {
       const [whole, name = "", quote, quoted, plain] = attribute;
       const unquoted = quote && !whole.slice(name.length + 2).endsWith(quote);
       const value = quoted ?? plain ?? "";
-      tag.attributes.push([name, unquoted ? value.replace(/^([^<]*)>$/, "$1") : value]);
+      tag.attributes.push([name, unquoted ? value.replace(/^([^<]*|.*>)>$/, "$1") : value]);
       tag.end = next + whole.length;
       if (unquoted) return tag;
       continue;

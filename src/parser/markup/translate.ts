@@ -30,6 +30,8 @@ export function headingOf(call: Call, vocabulary: Vocabulary): Heading | undefin
   const name = operationOf(word, vocabulary);
   // `kill 4711` and `find . -name x` are shell commands.
   if (!name || rest.includes("\n") || (!nativeName(word) && /^\s*[^\s(<[]/.test(rest))) return undefined;
+  // `READ(path="a.ts")` is a function call, and its arguments are no target.
+  if (/^\(\w+=/.test(rest)) return undefined;
   const heading = scanHeading({ text: rest, base: call.from }, { name, end: 0 }, 3, vocabulary);
   const broken = heading.slots.some(
     ({ kind, lapse }) => kind === "stray" || (kind !== "aside" && lapse === "unclosed"),
