@@ -56,6 +56,9 @@ async function demonstrate() {
 }
 
 const args = process.argv.slice(2);
-const isCommand = /^(run|resume|cancel|do|undo|log|digest|models|parse|allow|serve|--help|--version)$/.test(args[0]);
+const isCommand =
+  /^(run|resume|cancel|do|undo|log|digest|models|parse|allow|serve|workspaces|prune|export|import|--help|--version)$/.test(
+    args[0],
+  );
 if (args.length === 0) await demonstrate();
 else await fenceline(...(isCommand ? args : ["run", ...args]));

@@ -14,6 +14,7 @@ export const FLAGS = {
   root: { value: "DIR", about: "The checkout to work on (default: here)" },
   db: { value: "PATH", about: "The database, as a path or file: URL" },
   workspace: { value: "NAME", about: "Use this workspace" },
+  rebind: { about: "The workspace's checkout was restored or copied: bind it to the one that is here" },
   continue: { about: "Use the root's last workspace instead of a new one" },
   model: {
     value: "NAME",
@@ -37,6 +38,7 @@ export const FLAGS = {
   all: { about: "Every workspace in the database" },
   requiem: { about: "Also ask the model what helped and what got in its way (this costs money)" },
   revoke: { about: "Take back that prefix, or that web host" },
+  "older-than": { value: "DAYS", about: "Only workspaces not used for this long" },
   provider: { value: "NAME", about: "Only this provider's models" },
   ready: { about: "Only models whose key is set" },
   tier: { value: "TIER", about: "model (the default), program or client" },

@@ -52,7 +52,8 @@ const NONE: Record<LastWorkspace, string> = {
 
 /** The workspace that `--workspace` names, or else the root's last, which is announced. */
 export async function earlierWorkspace(engine: Engine, flags: Flags, having: LastWorkspace): Promise<Workspace> {
-  if (flags.workspace) return engine.workspace({ name: flags.workspace, root: flags.root, existing: true });
+  if (flags.workspace)
+    return engine.workspace({ name: flags.workspace, root: flags.root, existing: true, rebind: flags.rebind });
   const last = await engine.lastWorkspace(flags.root ?? ".", having);
   if (!last) {
     const recovery = "Check --root and --db; a workspace that another process is using does not count.";
@@ -67,6 +68,8 @@ export async function workspaceFor(engine: Engine, flags: Flags, having: LastWor
   if (flags.continue) return earlierWorkspace(engine, flags, having);
   const name = flags.workspace;
   const known =
-    name && !flags.root ? await engine.workspace({ name, existing: true }).catch(() => undefined) : undefined;
-  return known ?? engine.workspace({ root: flags.root ?? ".", name });
+    name && !flags.root
+      ? await engine.workspace({ name, existing: true, rebind: flags.rebind }).catch(() => undefined)
+      : undefined;
+  return known ?? engine.workspace({ root: flags.root ?? ".", name, rebind: flags.rebind });
 }

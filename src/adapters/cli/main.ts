@@ -13,7 +13,7 @@ interface Command {
   load(): Promise<(invocation: Invocation) => Promise<number>>;
 }
 
-const PLACE: FlagName[] = ["root", "db", "workspace", "include", "exclude", "set", "json"];
+const PLACE: FlagName[] = ["root", "db", "workspace", "rebind", "include", "exclude", "set", "json"];
 const MODEL: FlagName[] = ["model", "base-url", "context-window"];
 const TERMS: FlagName[] = ["approve", "read-only", "effort", "max-turns", "max-cost"];
 const SHARED = [...MODEL, ...TERMS, ...PLACE];
@@ -66,6 +66,30 @@ const COMMANDS: Record<string, Command> = {
     about: "Export what every turn sent and received",
     flags: ["all", "worker", "requiem", ...SHARED],
     load: async () => (await import("./commands/history.ts")).digest,
+  },
+  workspaces: {
+    words: "",
+    about: "List the database's workspaces",
+    flags: PLACE,
+    load: async () => (await import("./commands/archive.ts")).listWorkspaces,
+  },
+  prune: {
+    words: "",
+    about: "Delete the history of old workspaces, or of the one named, for good. Files are not touched",
+    flags: ["older-than", ...PLACE],
+    load: async () => (await import("./commands/archive.ts")).prune,
+  },
+  export: {
+    words: "> file",
+    about: "Write a workspace's whole journal to stdout",
+    flags: PLACE,
+    load: async () => (await import("./commands/archive.ts")).exportWorkspace,
+  },
+  import: {
+    words: "< file",
+    about: "Store an export as a workspace, named by --workspace and on --root if given",
+    flags: PLACE,
+    load: async () => (await import("./commands/archive.ts")).importWorkspace,
   },
   models: {
     words: "[words…]",

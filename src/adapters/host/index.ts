@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { ok, unwrap } from "../../core/contracts/result.ts";
 import { Engine } from "../../core/engine/engine.ts";
@@ -60,11 +61,7 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
       const disk = openDiskFiles(root);
       if (!disk.ok) return disk;
       const { root: path, files } = disk.value;
-      return ok({
-        path,
-        files,
-        git: hermeticGit(path, env),
-      });
+      return ok({ path, identity: String(statSync(path, { bigint: true }).ino), files, git: hermeticGit(path, env) });
     },
     openSearch(files, root) {
       const indexPath =

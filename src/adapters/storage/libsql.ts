@@ -74,6 +74,7 @@ function storageOn(connection: Connection): Storage {
       if (!blobs.ok) return blobs;
       return blobs.value[0] ? ok(new Uint8Array(blobs.value[0])) : blobMissing(key);
     },
+    deleteBlob: (key) => change({ sql: "DELETE FROM blobs WHERE key = ?", args: [key] }),
     async acquire({ name, holder, expiresAt }, now) {
       const taken = connection.write([
         { sql: TAKE_LEASE, args: [name, holder, expiresAt, now] },

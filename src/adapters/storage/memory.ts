@@ -56,6 +56,10 @@ export function memoryStorage(): Storage {
       const bytes = blobs.get(key);
       return bytes ? ok(bytes.slice()) : blobMissing(key);
     }),
+    deleteBlob: whileOpen((key) => {
+      blobs.delete(key);
+      return done;
+    }),
     acquire: whileOpen(acquire),
     lease: whileOpen((name) => {
       const held = leases.get(name);

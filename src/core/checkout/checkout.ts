@@ -15,6 +15,7 @@ import type { RootRecords } from "./root.ts";
 export interface Root {
   /** The real path on the host; absent for files that are not on a disk. */
   path?: string;
+  identity?: string;
   files: Files;
   search: Search;
   records: RootRecords;

@@ -1,8 +1,8 @@
 import { isKind, unwrap } from "../contracts/result.ts";
 import { serial } from "../contracts/waiting.ts";
 import { RootFact } from "../journal/facts.ts";
+import type { PatientStorage } from "../journal/patience.ts";
 import { FactStream } from "../journal/stream.ts";
-import type { Storage } from "../ports/storage.ts";
 import type { System } from "../ports/system.ts";
 
 /** What the journal keeps for a root. Many processes write it with no lease, so an append that loses is tried again. */
@@ -12,14 +12,14 @@ export class RootRecords {
   /** Commands that run, and web hosts that are read from, without asking. */
   readonly prefixes = new Set<string>();
   readonly hosts = new Set<string>();
-  /** By last use, oldest first. */
+  /** Ids by last use, oldest first. */
   readonly workspaces = new Set<string>();
   readonly #stream: FactStream<RootFact>;
-  readonly #storage: Storage;
+  readonly #storage: PatientStorage;
   readonly #system: System;
   readonly #inTurn = serial();
 
-  constructor(stream: string, storage: Storage, system: System) {
+  constructor(stream: string, storage: PatientStorage, system: System) {
     this.#storage = storage;
     this.#system = system;
     this.#stream = new FactStream(stream, RootFact, (fact) => {

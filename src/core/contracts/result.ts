@@ -54,6 +54,10 @@ export class FencelineError extends Error {
   }
 }
 
+/** A failure for the public API to throw. */
+export const refusal = (status: number, kind: string, detail: string, recovery?: string): FencelineError =>
+  new FencelineError(problem(status, kind, detail, recovery === undefined ? undefined : { recovery }));
+
 export function unwrap<T>(result: Result<T>): T {
   if (!result.ok) throw new FencelineError(result.problem);
   return result.value;

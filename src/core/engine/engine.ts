@@ -1,180 +1,207 @@
-import * as v from "valibot";
-import { Checkout } from "../checkout/checkout.ts";
-import { FencelineError, isKind, problem, unwrap } from "../contracts/result.ts";
+import { refusal, unwrap } from "../contracts/result.ts";
 import { Warm } from "../functionality/warm.ts";
 import { digest, type ExportedFile } from "../history/digest.ts";
 import { type HistoryScope, type Recording, recordingOf } from "../history/replay.ts";
 import { requiem } from "../history/requiem.ts";
-import { WorkspaceFact } from "../journal/facts.ts";
-import { isHeld } from "../journal/lease.ts";
-import { FactStream, streamNames } from "../journal/stream.ts";
+import { liveHolder, urlOfHolder } from "../journal/lease.ts";
+import { patient } from "../journal/patience.ts";
+import { streamNames } from "../journal/stream.ts";
 import { type ModelChoice, Routes } from "../models/routes.ts";
 import type { ModelCatalogPage, ModelCatalogQuery } from "../ports/catalog.ts";
-import type { Files } from "../ports/files.ts";
 import type { Ports } from "../ports/host.ts";
-import { readSettings } from "../settings/read.ts";
-import type { Settings } from "../settings/settings.ts";
-import { tightened, WorkspaceSettings, type WorkspaceSettingsInput } from "../settings/workspace.ts";
-import { MAIN } from "../workers/session.ts";
-import { Handle } from "../workspace/handle.ts";
-import { refuseUnknown } from "../workspace/terms.ts";
+import { limitOf, type Settings } from "../settings/settings.ts";
+import type { WorkspaceState } from "../state/workspace.ts";
+import { CLIENT, MAIN } from "../workers/session.ts";
+import type { Run } from "../workspace/run.ts";
+import type { ResumeOptions } from "../workspace/terms.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { type ArchivePorts, exportWorkspace, importWorkers, readExport, removeWorkspace } from "./archive.ts";
+import { checkName, Directory } from "./directory.ts";
 import { Roots } from "./roots.ts";
-
-export interface WorkspaceOptions {
-  /** The project's folder. With neither this nor `files`, a new workspace has no files. */
-  root?: string;
-  /** Files that are not on a disk. Every one is a member unless it is excluded. */
-  files?: Files;
-  /** Reopens the workspace of that name, or else creates it. Default: a new one, with a short random name. */
-  name?: string;
-  /** Refuses a name that is not known, instead of creating it. */
-  existing?: boolean;
-  /** Limits of its own, fixed when it is created. They can only tighten the engine's. */
-  settings?: WorkspaceSettingsInput;
-}
+import { type WorkspaceOptions, Workspaces } from "./workspaces.ts";
 
 /** What a workspace must have to count as the last one. */
 export type LastWorkspace = "any" | "work" | "conversation" | "unfinished";
 
-const NAME = /^[A-Za-z0-9][\w.-]{0,127}$/;
+/** What is known of a workspace without opening it. */
+export interface WorkspaceInfo {
+  name: string;
+  root?: string;
+  labels: Record<string, string>;
+  /** Milliseconds since the epoch. */
+  createdAt: number;
+  /** When a loop last began or ended. */
+  usedAt: number;
+  /** The conversations that have an unfinished loop. */
+  unfinished: string[];
+}
 
-const refusal = (status: number, kind: string, detail: string, recovery?: string): FencelineError =>
-  new FencelineError(problem(status, kind, detail, { recovery }));
-
-function readOwnSettings(given: WorkspaceSettingsInput = {}): WorkspaceSettings {
-  refuseUnknown(given, Object.keys(WorkspaceSettings.entries));
-  unwrap(readSettings(given));
-  return v.parse(WorkspaceSettings, given);
+function infoOf(state: WorkspaceState): WorkspaceInfo {
+  const { root, labels = {}, at = 0 } = state.created ?? {};
+  const unfinished = [...state.live].filter((name) => name !== CLIENT && state.parentOf(name) === undefined);
+  return { name: state.name, root, labels, createdAt: at, usedAt: state.usedAt, unfinished };
 }
 
 /** Workspaces on one journal, under one set of settings. */
 export class Engine {
   readonly settings: Readonly<Settings>;
-  readonly #ports: Ports;
+  readonly #ports: Ports & ArchivePorts;
   readonly #routes: Routes;
   readonly #roots: Roots;
-  readonly #open = new Map<string, Promise<Handle>>();
-  readonly #warm: Warm;
+  readonly #directory: Directory;
+  readonly #workspaces: Workspaces;
+  readonly #closed = new AbortController();
   #closing: Promise<void> | undefined;
 
   /** `model` takes the place of the `model` setting, and may be a provider object. */
   constructor(ports: Ports, settings: Settings, model?: ModelChoice) {
+    const { storage, system, formats } = ports;
+    const patience = { system, limitMs: limitOf(settings.storageRecoveryMs), signal: this.#closed.signal };
     this.settings = settings;
-    this.#ports = ports;
+    this.#ports = { ...ports, leaseMs: settings.leaseMs };
     this.#routes = new Routes(ports.models, settings, model);
-    this.#roots = new Roots(ports, settings);
-    this.#warm = new Warm(ports.system, settings);
+    this.#roots = new Roots(ports, settings, patient(storage, patience));
+    this.#directory = new Directory(storage, system);
+    const shared = {
+      storage,
+      system,
+      formats,
+      settings,
+      patience,
+      routes: this.#routes,
+      warm: new Warm(system, settings),
+    };
+    this.#workspaces = new Workspaces(shared, this.#roots, this.#directory);
   }
 
   /** Opens a workspace. It lists the members, reads none of them, and calls no model. */
   async workspace(options: WorkspaceOptions = {}): Promise<Workspace> {
-    refuseUnknown(options, ["root", "files", "name", "existing", "settings"]);
     if (this.#closing) throw refusal(503, "engine-closed", "The engine was closed.");
-    if (options.root !== undefined && options.files)
-      throw refusal(400, "two-roots", "A workspace has either `root` or `files`.");
-    const name = options.name ?? this.#ports.system.randomId(8);
-    if (!NAME.test(name)) {
-      throw refusal(
-        400,
-        "bad-name",
-        `${JSON.stringify(name)} cannot name a workspace.`,
-        "Use up to 128 letters, digits, dots, dashes and underscores.",
-      );
-    }
-    const path = options.root === undefined ? undefined : unwrap(this.#roots.onDisk(options.root)).path;
-    const own = readOwnSettings(options.settings);
-    const opening = this.#open.get(name) ?? this.#load(name, path, options, own);
-    this.#open.set(name, opening);
-    opening.catch(() => this.#open.delete(name));
-
-    const handle = await opening;
-    const workspace = new Workspace(handle);
-    if ((path !== undefined || options.files) && path !== workspace.root) {
-      throw refusal(
-        409,
-        "other-root",
-        `The workspace ${name} belongs to ${workspace.root ?? "no folder"}.`,
-        "Open it there, or choose another name.",
-      );
-    }
-    if (options.settings && JSON.stringify(own) !== JSON.stringify(handle.services.own)) {
-      throw refusal(
-        409,
-        "other-settings",
-        `The workspace ${name} was created with other settings.`,
-        "Leave them out, or choose another name.",
-      );
-    }
-    return workspace;
+    return new Workspace(await this.#workspaces.open(options));
   }
 
-  async #creation(name: string): Promise<{ root?: string; settings?: WorkspaceSettings } | undefined> {
-    const stream = new FactStream(streamNames.workspace(name), WorkspaceFact, () => {});
-    for await (const [fact] of stream.unread(this.#ports.storage)) return fact?.type === "created" ? fact : undefined;
-    return undefined;
+  /** Every workspace in the database, by name. */
+  async workspaces(): Promise<WorkspaceInfo[]> {
+    return (await this.#directory.all()).map(infoOf).sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  async #load(
-    name: string,
-    path: string | undefined,
-    options: WorkspaceOptions,
-    asked: WorkspaceSettings,
-  ): Promise<Handle> {
-    const { storage, system, formats } = this.#ports;
-    const known = options.name === undefined ? undefined : await this.#creation(name);
-    if (!known && options.existing)
+  /** Undefined if there is no such workspace. `holder` is the `publicUrl` of the instance that has its lease just now. */
+  async describe(name: string): Promise<(WorkspaceInfo & { holder?: string }) | undefined> {
+    const { storage, system } = this.#ports;
+    const state = await this.#directory.find(name);
+    const lease = state && unwrap(await storage.lease(streamNames.workspace(state.id)));
+    return (
+      state && {
+        ...infoOf(state),
+        holder: lease && lease.expiresAt > system.now() ? urlOfHolder(lease.holder) : undefined,
+      }
+    );
+  }
+
+  async #existing(name: string): Promise<WorkspaceState> {
+    const state = await this.#directory.find(name);
+    if (!state)
       throw refusal(
         404,
         "no-such-workspace",
         `There is no workspace named ${name}.`,
         "Check the name, and the database.",
       );
-
-    const { root: rootPath, settings: own = {} } = known ?? { root: path, settings: asked };
-    const settings = tightened(this.settings, own);
-    const shared =
-      rootPath === undefined ? this.#roots.offDisk(name, options.files) : unwrap(this.#roots.onDisk(rootPath));
-    const root = settings.git ? shared : { ...shared, repository: undefined };
-    const include = rootPath === undefined && settings.include.length === 0 ? ["**"] : settings.include;
-    const checkout = rootPath !== undefined || options.files ? new Checkout(root, { ...settings, include }) : undefined;
-    if (checkout) unwrap(await checkout.refresh());
-
-    if (!known) {
-      const created: WorkspaceFact = { type: "created", root: rootPath, settings: own, at: system.now() };
-      const appends = [{ stream: streamNames.workspace(name), position: 0, record: JSON.stringify([created]) }];
-      const stored = await storage.append({ id: system.randomId(12), appends });
-      // Another process has just created it.
-      if (!stored.ok && isKind(stored.problem, "position-moved"))
-        return this.#load(name, path, { ...options, name }, asked);
-      unwrap(stored);
-    }
-    return new Handle(name, {
-      storage,
-      system,
-      formats,
-      settings,
-      own,
-      root,
-      checkout,
-      routes: this.#routes,
-      warm: this.#warm,
-    });
+    return state;
   }
 
   /** The root's most recently used workspace that no live process holds. A dead process's lease is waited out. */
   async lastWorkspace(root: string, having: LastWorkspace = "conversation"): Promise<Workspace | undefined> {
     const { records } = unwrap(this.#roots.onDisk(root));
     await records.catchUp();
-    for (const name of [...records.workspaces].reverse()) {
-      const workspace = await this.workspace({ name });
-      const last = (await workspace.loops()).at(-1);
-      const qualifies = having === "any" || (having === "unfinished" ? last?.status === 202 : last !== undefined);
-      if (!qualifies && !(having === "work" && (await (await this.#open.get(name))?.hasWritten()))) continue;
-      if (!(await isHeld(streamNames.workspace(name), { ...this.#ports, leaseMs: this.settings.leaseMs })))
-        return workspace;
+    for (const id of [...records.workspaces].reverse()) {
+      const state = await this.#directory.load(id);
+      if (!state) continue;
+      const qualifies = having === "any" || (having === "unfinished" ? state.live : state.workers).has(MAIN);
+      if (!qualifies && !(having === "work" && (await (await this.#workspaces.reopen(state)).hasWritten()))) continue;
+      if (!(await liveHolder(streamNames.workspace(id), this.#ports)))
+        return new Workspace(await this.#workspaces.reopen(state));
     }
     return undefined;
+  }
+
+  /**
+   * Carries on every unfinished conversation that no live process holds and whose checkout is here, or those of the
+   * workspaces that `where` picks. Opening a database resumes nothing, and so spends nothing, until this is called.
+   */
+  async resume({
+    where,
+    ...options
+  }: ResumeOptions & { where?(workspace: WorkspaceInfo): boolean } = {}): Promise<
+    { workspace: Workspace; run: Run }[]
+  > {
+    const resumed = (await this.#directory.all()).map(async (state) => {
+      const info = infoOf(state);
+      const root = info.root === undefined ? undefined : this.#roots.onDisk(info.root);
+      const isHere = !root || (root.ok && root.value.identity === state.checkout);
+      if (info.unfinished.length === 0 || !isHere || where?.(info) === false) return [];
+      if (await liveHolder(streamNames.workspace(state.id), this.#ports)) return [];
+      const handle = await this.#workspaces.reopen(state);
+      return info.unfinished.map((worker) => new Workspace(handle, worker));
+    });
+    // One checkout that has gone bad does not hold up the rest.
+    const workspaces = (await Promise.allSettled(resumed)).flatMap((outcome) =>
+      outcome.status === "fulfilled" ? outcome.value : [],
+    );
+    return workspaces.map((workspace) => ({ workspace, run: workspace.resume(options) }));
+  }
+
+  /** Deletes a workspace's journal for good. Its files are not touched. */
+  async remove(name: string): Promise<void> {
+    await this.#remove(await this.#existing(name));
+  }
+
+  async #remove({ id, name }: WorkspaceState): Promise<void> {
+    await removeWorkspace(id, this.#ports, () => this.#directory.free(name, id));
+    await this.#workspaces.close(id);
+  }
+
+  /** Removes the workspaces that have not been used for so long, unfinished ones aside. Gives their names. */
+  async prune({ olderThanMs }: { olderThanMs: number }): Promise<string[]> {
+    if (!(olderThanMs >= 0)) throw refusal(400, "bad-age", "`olderThanMs` must be a number from 0.");
+    const before = this.#ports.system.now() - olderThanMs;
+    const old = (await this.#directory.all()).filter(
+      (state) => state.usedAt <= before && infoOf(state).unfinished.length === 0,
+    );
+    for (const state of old) await this.#remove(state);
+    return old.map(({ name }) => name);
+  }
+
+  /** A workspace's whole journal, as lines of JSON. The project's files are not in it, but all that was read of them is. */
+  async export(name: string): Promise<string[]> {
+    return exportWorkspace(await this.#existing(name), this.#ports);
+  }
+
+  /** Stores an export as a new workspace, on `root` if its files are now elsewhere. Nothing is resumed. Gives its name. */
+  async import(
+    exported: Iterable<string>,
+    { name: asked, root: path }: { name?: string; root?: string } = {},
+  ): Promise<string> {
+    const { name: original, lines } = readExport(exported);
+    const [name, root] = [asked ?? original, path === undefined ? undefined : unwrap(this.#roots.onDisk(path))];
+    const taken = refusal(
+      409,
+      "name-taken",
+      `There is already a workspace named ${name}.`,
+      "Import it under another name.",
+    );
+    checkName(name);
+    if (await this.#directory.find(name)) throw taken;
+
+    const id = this.#directory.freshId(name);
+    const facts = lines.flatMap((line) => (line.kind === "workspace" ? line.facts : []));
+    const moved = facts.map((fact) => (root && fact.type === "created" ? { ...fact, root: root.path } : fact));
+    await importWorkers(id, lines, this.#ports);
+    if (
+      !(await this.#directory.create(name, root ? [...moved, { type: "bound", checkout: root.identity }] : moved, id))
+    )
+      throw taken;
+    return name;
   }
 
   /** One page of the known models, and whether each has its key. It works offline. */
@@ -182,26 +209,30 @@ export class Engine {
     return (await this.#ports.models?.catalog(query)) ?? { items: [], offset: 0, total: 0 };
   }
 
+  async #byId(scope: HistoryScope): Promise<HistoryScope> {
+    return scope.workspace === undefined ? scope : { ...scope, workspace: (await this.#existing(scope.workspace)).id };
+  }
+
   /** History as files. The last is `digest.json`. Nothing is redacted beyond what stored rows leave out. */
-  digest(scope: HistoryScope = {}): AsyncIterable<ExportedFile> {
-    return digest(this.#ports.storage, scope);
+  async *digest(scope: HistoryScope = {}): AsyncIterable<ExportedFile> {
+    yield* digest(this.#ports.storage, await this.#byId(scope));
   }
 
   /** Asks a model what helped and hindered each worker. This costs money, which the files account for. */
   async requiem(scope: HistoryScope = {}, model?: ModelChoice): Promise<ExportedFile[]> {
-    return requiem(this.#ports.storage, scope, unwrap(this.#routes.pick(model)), this.settings);
+    return requiem(this.#ports.storage, await this.#byId(scope), unwrap(this.#routes.pick(model)), this.settings);
   }
 
   /** The model's side of a workspace's conversation, for `replayModel`. */
-  recording(workspace: string): Promise<Recording> {
-    return recordingOf(this.#ports.storage, { workspace, worker: MAIN });
+  async recording(workspace: string): Promise<Recording> {
+    return recordingOf(this.#ports.storage, { workspace: (await this.#existing(workspace)).id, worker: MAIN });
   }
 
   /** Stops commands, leaves unfinished loops to be resumed, and closes the database. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
-      const opened = await Promise.allSettled(this.#open.values());
-      await Promise.all(opened.map((workspace) => workspace.status === "fulfilled" && workspace.value.close()));
+      this.#closed.abort();
+      await this.#workspaces.close();
       await Promise.all([this.#roots.close(), this.#ports.close?.()]);
       await this.#ports.storage.close();
     })();

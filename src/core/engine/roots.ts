@@ -3,6 +3,7 @@ import { exclusionTest } from "../checkout/exclusions.ts";
 import { Repository } from "../checkout/repository.ts";
 import { RootRecords } from "../checkout/root.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
+import type { PatientStorage } from "../journal/patience.ts";
 import { streamNames } from "../journal/stream.ts";
 import type { Files } from "../ports/files.ts";
 import type { Disk, Kit, Ports } from "../ports/host.ts";
@@ -22,9 +23,11 @@ const NO_KIT: Kit = { executors: [], tools: [], connectors: [], families: [] };
 export class Roots {
   readonly #ports: Ports;
   readonly #settings: Settings;
+  readonly #storage: PatientStorage;
   readonly #open = new Map<string | Files, Root>();
 
-  constructor(ports: Ports, settings: Settings) {
+  constructor(ports: Ports, settings: Settings, storage: PatientStorage) {
+    this.#storage = storage;
     this.#ports = ports;
     this.#settings = settings;
   }
@@ -33,27 +36,30 @@ export class Roots {
     const disk =
       this.#ports.openDisk?.(path) ??
       fail(501, "no-disk", "This runtime has no disk.", { recovery: "Give the workspace `files` instead of `root`." });
-    return disk.ok ? ok(this.#root(disk.value.path, disk.value)) : disk;
+    if (!disk.ok) return disk;
+    const identity = this.#settings.checkoutId ?? disk.value.identity;
+    return ok(this.#root(`${disk.value.path}#${identity}`, { ...disk.value, identity }));
   }
 
-  /** With no path to be known by, a root's records go under its workspace's name. */
+  /** With no path to be known by, a root's records go under its workspace's id. */
   offDisk(workspace: string, files = NO_FILES): Root {
     return { ...this.#root(files, { files }), records: this.#records(`workspace:${workspace}`) };
   }
 
   #records(name: string): RootRecords {
-    return new RootRecords(streamNames.root(name), this.#ports.storage, this.#ports.system);
+    return new RootRecords(streamNames.root(name), this.#storage, this.#ports.system);
   }
 
-  #root(key: string | Files, { path, files, git }: Omit<Disk, "path"> & { path?: string }): Root {
+  #root(key: string | Files, { path, identity, files, git }: Omit<Disk, "path"> & { path?: string }): Root {
     const { secretGlobs, exclude, repositoryWide } = this.#settings;
     const isExcluded = (file: string): boolean => [secretGlobs, exclude].some((globs) => exclusionTest(globs)(file));
     const root = this.#open.get(key) ?? {
       path,
+      identity,
       files,
       search: this.#ports.openSearch(files, path),
       kit: this.#ports.openKit?.({ files, path, isExcluded }) ?? NO_KIT,
-      records: this.#records(path ?? ""),
+      records: this.#records(typeof key === "string" ? key : ""),
       repository: git && new Repository(git, repositoryWide),
     };
     this.#open.set(key, root);

@@ -111,7 +111,7 @@ async function* digestWorker(
     loops: state.loops.map(({ number, terms, prompts, ending, requests }) => ({
       loop: number,
       terms,
-      prompts,
+      prompts: prompts.map(({ text }) => text),
       ending,
       usage: billOf(requests),
     })),

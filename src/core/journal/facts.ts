@@ -38,6 +38,14 @@ export const LoopTerms = v.object({
 });
 export type LoopTerms = v.InferOutput<typeof LoopTerms>;
 
+/** What a conversation's new loops run on, in place of the settings. */
+export const Preferences = v.strictObject({
+  model: v.optional(v.string()),
+  childModel: v.optional(v.string()),
+  effort: v.optional(v.picklist(EFFORTS)),
+});
+export type Preferences = v.InferOutput<typeof Preferences>;
+
 /** An effect that waits for a decision. */
 export const Proposal = v.object({
   id: v.string(),
@@ -119,13 +127,20 @@ const Steps = v.array(v.number());
 /** What one worker's stream holds. A fact that names no loop is about the one that it is running. */
 export const WorkerFact = v.variant("type", [
   fact("loop.queued", { loop: v.number(), terms: LoopTerms, at: v.number() }),
-  /** `source` is the worker that sent it. */
-  fact("prompt", { loop: v.number(), text: v.string(), source: v.optional(v.string()) }),
+  /** `source` is the worker that sent it, and `id` a client's name for it. `open` are paths to READ along with it. */
+  fact("prompt", {
+    loop: v.number(),
+    text: v.string(),
+    source: v.optional(v.string()),
+    id: v.optional(v.string()),
+    open: v.optional(v.array(v.string())),
+  }),
   /** A row for the next turn. It `wakes` a parked loop, and must be seen before the loop concludes. */
   fact("arrived", { draft: Draft, wakes: v.optional(v.boolean()) }),
   fact("replied", { text: v.string() }),
   /** A request by a descendant, which counts toward this loop's bill and limit. */
   fact("delegated", { accounting: RequestAccounting }),
+  fact("preferences", { preferences: Preferences }),
   fact("capabilities", { policy: CapabilityPolicy }),
   /** With no definition, it only switches one that the operator gave or that was found. */
   fact("defined", {
@@ -138,6 +153,8 @@ export const WorkerFact = v.variant("type", [
   fact("forgotten", { family: v.string(), alias: v.string() }),
   /** What programs are read with from now on, and the documents that describe it. */
   fact("vocabulary", { executors: v.array(v.string()), json: v.array(v.string()), documents: v.array(v.string()) }),
+  /** It is settled how the loop ends, but what it started has yet to be stopped. */
+  fact("loop.ending", { ending: Ending }),
   fact("loop.ended", { loop: v.number(), ending: Ending, at: v.number() }),
   /** With a reason it waits to be resumed; without, for its commands or for `until`. */
   fact("loop.parked", { reason: v.optional(Problem), until: v.optional(v.number()) }),
@@ -185,6 +202,8 @@ export const WorkerFact = v.variant("type", [
   fact("stream.started", StreamStart.entries),
   /** What it would leave behind if the engine were killed. */
   fact("stream.running", { path: v.string(), remains: v.string() }),
+  /** The start of its output, kept as it comes in case of a crash. */
+  fact("stream.output", { path: v.string(), channel: v.string(), text: v.string() }),
   fact("asked", { id: v.string(), path: v.string(), interaction: Interaction }),
   fact("answered", { id: v.string(), resolution: Resolution }),
   fact("stream.ended", { path: v.string(), end: StreamEnd }),
@@ -194,7 +213,15 @@ export type FactOf<T extends WorkerFact["type"]> = Extract<WorkerFact, { type: T
 
 export const WorkspaceFact = v.variant("type", [
   /** `root` is absent for a workspace with no disk. */
-  fact("created", { root: v.optional(v.string()), settings: v.optional(WorkspaceSettings), at: v.number() }),
+  fact("created", {
+    root: v.optional(v.string()),
+    checkout: v.optional(v.string()),
+    labels: v.optional(v.record(v.string(), v.string())),
+    settings: v.optional(WorkspaceSettings),
+    at: v.number(),
+  }),
+  fact("named", { name: v.string() }),
+  fact("bound", { checkout: v.optional(v.string()) }),
   /** `bound` is all that its parent could do when it was born. A fork starts as the first `facts` of another worker. */
   fact("worker", {
     name: v.string(),
@@ -203,7 +230,7 @@ export const WorkspaceFact = v.variant("type", [
     fork: v.optional(v.object({ worker: v.string(), facts: v.number() })),
   }),
   /** Whether a worker has an unfinished loop, so that this is known without loading it. */
-  fact("live", { name: v.string(), live: v.boolean() }),
+  fact("live", { name: v.string(), live: v.boolean(), at: v.number() }),
   /** The `members` definitions that a worker has enabled. */
   fact("members", { worker: v.string(), rules: v.array(v.object({ glob: v.string(), byModel: v.boolean() })) }),
   fact("entry", { path: v.string(), hunks: v.nullable(v.unwrap(Change.entries.hunks)) }),

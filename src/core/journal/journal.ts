@@ -1,6 +1,7 @@
 import { FencelineError, type Problem } from "../contracts/result.ts";
-import type { Storage } from "../ports/storage.ts";
 import type { System } from "../ports/system.ts";
+import type { HeldLease } from "./lease.ts";
+import type { PatientStorage } from "./patience.ts";
 import type { FactStream } from "./stream.ts";
 
 type Place = Pick<FactStream<unknown>, "name" | "position">;
@@ -12,7 +13,8 @@ type Place = Pick<FactStream<unknown>, "name" | "position">;
 export class Journal {
   /** Once a commit fails, memory is ahead of storage and this journal is of no further use. */
   failure: Problem | undefined;
-  readonly #storage: Storage;
+  held: HeldLease | undefined;
+  readonly #storage: PatientStorage;
   readonly #system: System;
   readonly #lease: { name: string; holder: string };
   #pending = new Map<Place, unknown[]>();
@@ -20,7 +22,7 @@ export class Journal {
   #sync = false;
   #flushed: Promise<void> = Promise.resolve();
 
-  constructor(storage: Storage, system: System, lease: { name: string; holder: string }) {
+  constructor(storage: PatientStorage, system: System, lease: { name: string; holder: string }) {
     this.#storage = storage;
     this.#system = system;
     this.#lease = lease;
@@ -38,11 +40,14 @@ export class Journal {
     this.#announcements.push(announce);
   }
 
-  /** Throws if the facts could not be stored: nothing that depends on them may happen. */
+  /** Throws if the facts could not be stored, or the lease is no longer ours: nothing that depends on them may happen. */
   async commit({ sync = false } = {}): Promise<void> {
     this.#sync ||= sync;
     this.#flushed = this.#flushed.then(() => this.#flush());
     await this.#flushed;
+    // The process may have been paused since the batch was stored, and an effect is about to follow.
+    const renewed = this.held?.lapsed && !this.failure ? await this.held.renew() : undefined;
+    if (renewed && !renewed.ok) this.failure ??= renewed.problem;
     if (this.failure) throw new FencelineError(this.failure);
   }
 

@@ -3,10 +3,12 @@ import { parseJson } from "../contracts/json.ts";
 import { FencelineError, problem, unwrap } from "../contracts/result.ts";
 import type { Storage } from "../ports/storage.ts";
 
-/** The names of streams and leases. Workspace and worker names hold no slash. */
+/** The names of streams, leases and blobs. Workspace and worker names hold no slash. */
 export const streamNames = {
   workspace: (name: string): string => `workspace/${name}`,
   worker: (workspace: string, name: string): string => `worker/${workspace}/${name}`,
+  name: (name: string): string => `name/${name}`,
+  blob: (workspace: string, digest: string): string => `${workspace}/${digest}`,
   root: (path: string): string => `root/${path}`,
 };
 
@@ -25,7 +27,7 @@ export class FactStream<Fact> {
   }
 
   /** Reads the facts that others have stored since. The caller folds them. */
-  async *unread(storage: Storage): AsyncGenerator<Fact[]> {
+  async *unread(storage: Pick<Storage, "read">): AsyncGenerator<Fact[]> {
     const from = this.position;
     const records = unwrap(await storage.read(this.name, from));
     // A read that overlapped with this one may have taken some of them meanwhile.
@@ -42,7 +44,7 @@ export class FactStream<Fact> {
     }
   }
 
-  async catchUp(storage: Storage): Promise<void> {
+  async catchUp(storage: Pick<Storage, "read">): Promise<void> {
     for await (const facts of this.unread(storage)) for (const fact of facts) this.apply(fact);
   }
 }

@@ -2,7 +2,10 @@ import { addRow, type Context } from "../effects/context.ts";
 import type { StreamEnd, TurnKind } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import { excerpt, fitPage, previewed, textsOf } from "../log/body.ts";
+import { screen } from "../operations/demands.ts";
 import { reading } from "../operations/preview.ts";
+import { read } from "../operations/read.ts";
+import { failing } from "../operations/step.ts";
 import { textResource } from "../resources/stored.ts";
 import type { StreamState } from "../state/loop.ts";
 import { streamAddress } from "../streams/address.ts";
@@ -76,10 +79,10 @@ function promptRows({ loop, settings }: Context, budget: number | undefined): Dr
   // A weight is two characters.
   const previewChars =
     budget === undefined ? Infinity : Math.ceil((2 * budget * settings.promptShare) / prompts.length);
-  return prompts.map((text, index) => ({
+  return prompts.map(({ text, source }, index) => ({
     op: "SEND",
     status: 200,
-    ...senderOf(loop.sources[loop.promptsSeen + index]),
+    ...senderOf(source),
     operands: [`prompt:///${loop.number}/${loop.promptsSeen + index + 1}`],
     ...previewed(text, { previewLines: budget === undefined ? Infinity : Math.ceil(previewChars / 8), previewChars }),
   }));
@@ -93,4 +96,21 @@ export function openWithArrivals(context: Context, kind: TurnKind, budget?: numb
   const drafts = [...outputs, ...context.self.inbox.map(({ draft }) => draft), ...promptRows(context, budget)];
   context.record({ type: "turn.opened", kind });
   for (const draft of drafts) addRow(context, draft);
+}
+
+/** READs the paths that came with some prompts. */
+export async function openPaths(paths: readonly string[], context: Context): Promise<void> {
+  for (const raw of paths) {
+    const slots = { scope: null, metadata: null, matcher: null, aside: null, body: null, doubt: null };
+    const statement = {
+      op: "READ",
+      target: { kind: "local", raw },
+      position: { line: 0, column: 0 },
+      ...slots,
+    } as const;
+    const step = { index: -1, statement, options: {}, tags: [] };
+    const screened = screen(step, context);
+    const { rows = [] } = screened.ok ? await read(step, context) : failing(step, screened);
+    for (const draft of rows) addRow(context, { ...draft, origin: "_plurnk" });
+  }
 }

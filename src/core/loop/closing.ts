@@ -15,6 +15,7 @@ export function closeTurn(
 export async function endLoop(context: LoopContext, outcome: Ending | Problem): Promise<void> {
   const { loop, system } = context;
   const ending: Ending = "detail" in outcome ? { status: outcome.status, problem: outcome } : outcome;
+  if (!loop.closing) context.record({ type: "loop.ending", ending });
   await Promise.all([
     context.team.dismiss(),
     context.streams.stopAll(problem(499, "loop-ended", "It was stopped because its loop ended.")),
@@ -28,11 +29,9 @@ export async function endLoop(context: LoopContext, outcome: Ending | Problem): 
   context.record({ type: "loop.ended", loop: loop.number, ending, at: system.now() });
 
   // A prompt that was sent to steer it, and never seen, is a task of its own. At the top of a tree, only a person's is.
-  const prompts = loop.prompts
-    .map((text, index) => ({ text, source: loop.sources[index] }))
-    .slice(Math.max(1, loop.promptsSeen));
+  const prompts = loop.prompts.slice(Math.max(1, loop.promptsSeen));
   const unseen = ending.status === 499 ? [] : prompts.filter(({ source }) => !source || context.team.parent);
   if (unseen.length > 0)
     context.record({ type: "loop.queued", loop: loop.number + 1, terms: loop.terms, at: system.now() });
-  for (const prompt of unseen) context.record({ type: "prompt", loop: loop.number + 1, ...prompt });
+  for (const prompt of unseen) context.record({ ...prompt, loop: loop.number + 1 });
 }

@@ -6,7 +6,7 @@ import { preview } from "../operations/preview.ts";
 import { textResource } from "../resources/stored.ts";
 import { limitOf } from "../settings/settings.ts";
 import { plural, weightOf } from "../text/characters.ts";
-import { openWithArrivals } from "./arrivals.ts";
+import { openPaths, openWithArrivals } from "./arrivals.ts";
 import { overspent } from "./calls.ts";
 import { closeTurn, endLoop } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
@@ -61,7 +61,11 @@ async function begin(context: LoopContext): Promise<void> {
   const [budget] = await Promise.all([budgetOf(context), lookAround(context)]);
   if (context.signal.aborted) return;
 
-  if (self.log.items.length > 0 || loop.number > 1) return openWithArrivals(context, "inference", budget);
+  if (self.log.items.length > 0 || loop.number > 1) {
+    const paths = loop.prompts.slice(loop.promptsSeen).flatMap(({ open = [] }) => open);
+    openWithArrivals(context, "inference", budget);
+    return openPaths(paths, context);
+  }
   context.record({ type: "turn.opened", kind: "initialization" });
   context.record({ type: "program", text: turnZero(context) });
 }

@@ -14,6 +14,8 @@ import type { System } from "./system.ts";
 export interface Disk {
   /** Its real, absolute path. */
   path: string;
+  /** Tells this folder from another that has had, or has elsewhere, the same path. */
+  identity?: string;
   files: Files;
   git?: Git;
 }

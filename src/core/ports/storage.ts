@@ -28,7 +28,7 @@ export interface Lease {
   expiresAt: number;
 }
 
-/** Append-only streams of records, blobs and leases. */
+/** Append-only streams of records, blobs and leases. A server that cannot be reached is a 503 `storage-unreachable`. */
 export interface Storage {
   /** Stores all of the batch or none: 409 `position-moved` or 409 `lease-lost`. */
   append(batch: Batch): Promise<Result<void>>;
@@ -40,6 +40,7 @@ export interface Storage {
   putBlob(key: string, bytes: Uint8Array): Promise<Result<void>>;
   /** An unknown key is a 404. */
   getBlob(key: string): Promise<Result<Uint8Array>>;
+  deleteBlob(key: string): Promise<Result<void>>;
   /** Takes or renews a lease unless another holder's is unexpired at `now`. Returns the one then in force. */
   acquire(lease: Lease, now: number): Promise<Result<Lease>>;
   /** The lease last taken under `name` and not released, expired or not. */

@@ -80,7 +80,7 @@ export const promptScheme = coordinates(
   ({ loops }) => loops.flatMap(({ number, prompts }) => prompts.map((_, index) => `${number}/${index + 1}`)),
   ({ loops }, path) => {
     const [, loop, number] = /^(\d+)\/(\d+)$/.exec(path) ?? [];
-    return loops[Number(loop) - 1]?.prompts[Number(number) - 1];
+    return loops[Number(loop) - 1]?.prompts[Number(number) - 1]?.text;
   },
 );
 

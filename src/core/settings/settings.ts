@@ -157,6 +157,9 @@ export const SETTINGS = {
   ),
 
   leaseMs: setting(atLeast(100, "a whole number from 100"), 10_000, "How long a dead process keeps its workspace"),
+  storageRecoveryMs: setting(Limit, 900_000, "How long work waits for a database that cannot be reached"),
+  publicUrl: unset(Url, "Where other instances on the same database can reach this one"),
+  checkoutId: unset(Name, "Stands for the identity of every checkout, where their inode numbers do not last"),
   requiemTokens: setting(Positive, 16_384, "The output allowance of a requiem"),
   requiemRetryTokens: setting(Positive, 32_768, "The allowance of its one retry"),
 };

@@ -39,9 +39,8 @@ export interface Turn {
 export interface Loop {
   readonly number: number;
   readonly terms: LoopTerms;
-  readonly prompts: string[];
-  /** The workers that sent them, by place in `prompts`. */
-  readonly sources: (string | undefined)[];
+  readonly prompts: FactOf<"prompt">[];
+
   promptsSeen: number;
   /** Of every kind, the open one included. */
   turns: number;
@@ -51,6 +50,8 @@ export interface Loop {
   parked?: { reason?: Problem; until?: number };
   /** Parks in a row with nothing new in between but a poll. */
   polls: number;
+  /** How it is going to end. */
+  closing?: Ending;
   ending?: Ending;
 
   strikes: number;
@@ -76,7 +77,7 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
   number,
   terms,
   prompts: [],
-  sources: [],
+
   promptsSeen: 0,
   turns: 0,
   modelTurns: 0,
@@ -94,10 +95,10 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
 });
 
 /** A loop as a fork remembers it: over, and paid for by another. */
-export const asHistory = ({ number, terms, prompts, sources, turns, ending }: Loop): Loop => ({
+export const asHistory = ({ number, terms, prompts, turns, ending }: Loop): Loop => ({
   ...newLoop(number, terms),
   prompts: [...prompts],
-  sources: [...sources],
+
   turns,
   ending: ending ?? { status: 200 },
 });
@@ -105,6 +106,8 @@ export const asHistory = ({ number, terms, prompts, sources, turns, ending }: Lo
 export interface StreamState extends StreamStart {
   end?: StreamEnd;
   remains?: string;
+  /** What of its output is in the journal before it ends. */
+  kept?: Record<string, string>;
 }
 
 /** A change to a file, as undo needs it. */

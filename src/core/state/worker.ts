@@ -1,7 +1,7 @@
 import type { CapabilityPolicy } from "../authority/policy.ts";
 import type { Notice } from "../contracts/notice.ts";
 import { isKind } from "../contracts/result.ts";
-import type { Emission, FactOf, WorkerFact } from "../journal/facts.ts";
+import type { Emission, FactOf, Preferences, WorkerFact } from "../journal/facts.ts";
 import { textBody } from "../log/body.ts";
 import { Log } from "../log/log.ts";
 import { SentPacket } from "../log/sent.ts";
@@ -34,6 +34,7 @@ export class WorkerState {
   /** By `family/alias`. */
   readonly definitions: Map<string, FactOf<"defined">>;
   capabilities: CapabilityPolicy = {};
+  preferences: Preferences;
   vocabulary: FactOf<"vocabulary"> | undefined;
   /** How many facts of its own stream this is the fold of. */
   applied = 0;
@@ -57,6 +58,7 @@ export class WorkerState {
     for (const { path, end } of source?.openStreams ?? []) if (!end) this.streams.delete(path);
     this.definitions = new Map(source?.definitions);
     this.vocabulary = source?.vocabulary;
+    this.preferences = source?.preferences ?? {};
     this.#routes = structuredClone(source ? source.#routes : new Map());
   }
 
@@ -81,6 +83,14 @@ export class WorkerState {
       case "capabilities":
         this.capabilities = fact.policy;
         break;
+      case "preferences":
+        this.preferences = fact.preferences;
+        break;
+      case "stream.output": {
+        const stream = this.streams.get(fact.path);
+        if (stream) stream.kept = { ...stream.kept, [fact.channel]: (stream.kept?.[fact.channel] ?? "") + fact.text };
+        break;
+      }
       case "vocabulary":
         this.vocabulary = fact;
         break;
@@ -103,8 +113,7 @@ export class WorkerState {
         this.loops.push(newLoop(fact.loop, fact.terms));
         break;
       case "prompt":
-        this.loops[fact.loop - 1]?.prompts.push(fact.text);
-        this.loops[fact.loop - 1]?.sources.push(fact.source);
+        this.loops[fact.loop - 1]?.prompts.push(fact);
         break;
       case "notice":
         this.notices.push(fact.notice);
@@ -130,7 +139,7 @@ export class WorkerState {
         break;
       }
       case "stream.ended":
-        Object.assign(this.streams.get(fact.path) ?? {}, { end: fact.end });
+        Object.assign(this.streams.get(fact.path) ?? {}, { end: fact.end, kept: undefined });
         for (const { id, path } of this.questions.values()) if (path === fact.path) this.questions.delete(id);
         break;
       default:
@@ -140,6 +149,9 @@ export class WorkerState {
 
   #applyToLoop(fact: WorkerFact, loop: Loop): void {
     switch (fact.type) {
+      case "loop.ending":
+        loop.closing = fact.ending;
+        break;
       case "loop.ended":
         loop.ending = fact.ending;
         loop.turn = undefined;

@@ -9,7 +9,12 @@ export type Birth = Omit<Of<"worker">, "type">;
 
 /** What a workspace's workers have in common: a fold over its own stream. */
 export class WorkspaceState {
-  readonly name: string;
+  readonly id: string;
+  name: string;
+  created: Of<"created"> | undefined;
+  /** The identity of the checkout that it is bound to. */
+  checkout: string | undefined;
+  usedAt = 0;
   readonly stream: FactStream<WorkspaceFact>;
   readonly shared = new Entries();
   readonly workers = new Map<string, Birth>();
@@ -18,10 +23,16 @@ export class WorkspaceState {
   /** Each worker's enabled `members` definitions. */
   readonly members = new Map<string, Of<"members">["rules"]>();
 
-  constructor(name: string) {
-    this.name = name;
-    this.stream = new FactStream(streamNames.workspace(name), WorkspaceFact, (fact) => {
-      if (fact.type === "worker") this.workers.set(fact.name, fact);
+  constructor(id: string) {
+    this.id = id;
+    this.name = id;
+    this.stream = new FactStream(streamNames.workspace(id), WorkspaceFact, (fact) => {
+      if ("at" in fact) this.usedAt = fact.at;
+      if (fact.type === "created" || fact.type === "bound") this.checkout = fact.checkout;
+
+      if (fact.type === "created") this.created = fact;
+      else if (fact.type === "named") this.name = fact.name;
+      else if (fact.type === "worker") this.workers.set(fact.name, fact);
       else if (fact.type === "entry") this.shared.apply(fact.path, fact.hunks);
       else if (fact.type === "live") this.live[fact.live ? "add" : "delete"](fact.name);
       else if (fact.type === "members") this.members.set(fact.worker, fact.rules);
@@ -57,9 +68,7 @@ export class WorkspaceState {
   /** A worker as it was when `reached` first held, or else as it is. */
   async stateUntil(name: string, storage: Storage, reached: (state: WorkerState) => boolean): Promise<WorkerState> {
     const state = await this.inheritance(name, storage);
-    for await (const facts of new FactStream(streamNames.worker(this.name, name), WorkerFact, () => {}).unread(
-      storage,
-    )) {
+    for await (const facts of new FactStream(streamNames.worker(this.id, name), WorkerFact, () => {}).unread(storage)) {
       for (const fact of facts) {
         if (reached(state)) return state;
         state.apply(fact);

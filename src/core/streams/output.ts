@@ -3,8 +3,11 @@ import { boundary } from "../text/characters.ts";
 // biome-ignore lint/suspicious/noControlCharactersInRegex: terminal escape sequences are what it removes
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
 
+/** How much of a channel is stored while it is still running. */
+const KEPT_EARLY = 256 * 1024;
+
 /** What a terminal would be left showing: no colour codes, and only the last state of a line that was redrawn. */
-function asDisplayed(raw: string): string {
+export function asDisplayed(raw: string): string {
   const text = raw.replace(ESCAPES, "").replaceAll("\0", "␀");
   if (!text.includes("\r")) return text;
   const lastDrawn = (line: string): string => line.split("\r").findLast(Boolean) ?? "";
@@ -19,6 +22,7 @@ export class Output {
   #head = "";
   #tail: string[] = [];
   #tailLength = 0;
+  #kept = 0;
 
   constructor(limit: number) {
     this.#half = Math.ceil(limit / 2);
@@ -39,6 +43,13 @@ export class Output {
       return false;
     });
     this.#tail = this.#tail.slice(keepFrom);
+  }
+
+  /** What has come since this was last called, within the first part of the output. */
+  takeUnkept(): string {
+    const text = this.#head.slice(this.#kept, boundary(this.#head, KEPT_EARLY));
+    this.#kept += text.length;
+    return text;
   }
 
   get text(): string {

@@ -7,6 +7,7 @@ import { Output } from "./output.ts";
 import type { Slots } from "./slots.ts";
 
 export const MINUTE = 60_000;
+const KEEP_AFTER_MS = 500;
 
 /**
  * A `foreground` command holds back what follows it in its turn, and a `background` one does not. What is `open`, such
@@ -42,6 +43,8 @@ export interface StreamHost {
   ask(stream: LiveStream, interaction: Interaction, signal: AbortSignal): Promise<Result<Resolution>>;
   onStart(stream: LiveStream, run: Run): void;
   onOutput(stream: LiveStream, channel: string, text: string): void;
+  /** Stores some output now, so that a crash does not lose it. */
+  keep(stream: LiveStream, channel: string, text: string): void;
   onEnd(stream: LiveStream, end: StreamEnd): void;
 }
 
@@ -93,8 +96,9 @@ export class Streams {
 
     const run = async (): Promise<Outcome> => {
       const ready = waitFor(Promise.all([behind?.ended, ticket?.granted]), Infinity, system, controller.signal);
-      const [committed] = await Promise.all([this.#host.commitIntent(), ready]);
-      if (!committed)
+      await Promise.all([this.#host.commitIntent(), ready]);
+      // Asked again, because the lease may have been lost in the queue.
+      if (!(await this.#host.commitIntent()))
         return { problem: problem(503, "not-started", "It was not started: the journal is unavailable.") };
       return controller.signal.aborted ? {} : this.#run(stream, launcher, controller, started.resolve);
     };
@@ -125,6 +129,14 @@ export class Streams {
     const [host, { signal }, { timeout = -1 }] = [this.#host, controller, stream];
     const timedOut = problem(504, "command-timeout", `It was stopped at its limit of ${timeout} minutes.`);
     const cancelTimer = timeout > 0 ? host.system.after(timeout * MINUTE, () => controller.abort(timedOut)) : undefined;
+    let cancelKeeping: (() => void) | undefined;
+    const keep = (): void => {
+      cancelKeeping = undefined;
+      for (const [channel, output] of stream.outputs) {
+        const text = output.takeUnkept();
+        if (text) host.keep(stream, channel, text);
+      }
+    };
     try {
       const started = await launcher.start({
         signal,
@@ -133,6 +145,7 @@ export class Streams {
           if (this.get(stream.path) !== stream) return;
           stream.outputs.get(channel)?.append(text);
           host.onOutput(stream, channel, text);
+          cancelKeeping ??= host.system.after(KEEP_AFTER_MS, () => this.get(stream.path) && keep(), { idle: true });
         },
       });
       if (!started.ok) return { problem: started.problem };
@@ -149,6 +162,7 @@ export class Streams {
       return { exitCode: outcome?.exitCode, problem: outcome?.problem ?? failed };
     } finally {
       cancelTimer?.();
+      cancelKeeping?.();
     }
   }
 

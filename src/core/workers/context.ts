@@ -15,8 +15,8 @@ import { WorkerTeam } from "./team.ts";
 import type { Worker } from "./worker.ts";
 
 /** A turn is read with the executors that it was taught, however they change later, so those are in the journal. */
-function recordVocabulary({ executors, documents }: Toolset, worker: Worker): void {
-  const { vocabulary: before, loop } = worker.state;
+function recordVocabulary({ executors, documents }: Toolset, { self, loop, record }: LoopContext): void {
+  const before = self.vocabulary;
   const names = [...executors.keys()];
   const now: FactOf<"vocabulary"> = {
     type: "vocabulary",
@@ -24,8 +24,8 @@ function recordVocabulary({ executors, documents }: Toolset, worker: Worker): vo
     json: names.filter((name) => executors.get(name)?.takesJson),
     documents: [...documents.keys()],
   };
-  if (JSON.stringify(before) === JSON.stringify(now) || (loop?.terms.route && loop.turn?.weight !== undefined)) return;
-  worker.record(now);
+  if (JSON.stringify(before) === JSON.stringify(now) || (loop.terms.route && loop.turn?.weight !== undefined)) return;
+  record(now);
 
   const missing = (paths: readonly string[], from: readonly string[]): string =>
     paths
@@ -33,13 +33,13 @@ function recordVocabulary({ executors, documents }: Toolset, worker: Worker): vo
       .map((path) => `worker://~/${path}`)
       .join(", ");
   const [added, gone] =
-    before && loop?.terms.route
+    before && loop.terms.route
       ? [missing(now.documents, before.documents), missing(before.documents, now.documents)]
       : [];
   const message = [added && `Now available: ${added}.`, gone && `No longer available: ${gone}.`]
     .filter(Boolean)
     .join(" ");
-  if (message) worker.record({ type: "notice", notice: notice("info", "tools_changed", message) });
+  if (message) record({ type: "notice", notice: notice("info", "tools_changed", message) });
 }
 
 /** Connects a loop to its worker and its workspace. */
@@ -52,7 +52,7 @@ export function contextFor(
 ): LoopContext {
   const { session, name, state: self, streams, pages } = worker;
   const { audience, journal, services } = session;
-  const { system, settings, storage, formats, root, checkout } = services;
+  const { system, settings, formats, root, checkout } = services;
   // A client's program runs with a conversation's tools, and under its policy.
   const principal = session.loaded.get(loop.terms.onBehalfOf ?? name) ?? worker;
   let [tools, generated] = [NO_TOOLS, new Entries()];
@@ -60,13 +60,13 @@ export function contextFor(
 
   const context: LoopContext = {
     ...{ ...equipment, system, settings, formats, checkout, self, streams, pages, loop, signal },
-    blobs: storage,
+    blobs: session.blobs,
     search: root.search,
     records: root.records,
     shared: session.state.shared,
     versions: session.versions,
     team: new WorkerTeam(worker, loop, equipment, signal),
-    cacheKey: `${session.name}-${session.state.workers.get(name)?.fork?.worker ?? name}`,
+    cacheKey: `${session.id}-${session.state.workers.get(name)?.fork?.worker ?? name}`,
     get authority() {
       return principal.authorityOver(loop);
     },
@@ -84,12 +84,12 @@ export function contextFor(
         canAsk: loop.terms.canAsk ?? false,
       } as const;
       const preparing = principal.functionality.toolset(terms, (alias, { detail }) =>
-        worker.record({ type: "notice", notice: notice("warn", "unavailable", `${alias} is unavailable. ${detail}`) }),
+        context.record({ type: "notice", notice: notice("warn", "unavailable", `${alias} is unavailable. ${detail}`) }),
       );
       const ready = await waitFor(preparing, Infinity, system, signal);
       if (!ready) return;
       if (ready !== tools) [tools, generated] = [ready, new Entries([...instructions, ...ready.documents])];
-      recordVocabulary(tools, worker);
+      recordVocabulary(tools, context);
     },
     worker: async (other) => (session.state.workers.has(other) ? (await session.worker(other)).state : undefined),
     output(owner, path) {

@@ -46,6 +46,7 @@ export class Drive {
     this.#stopwatch.start();
     try {
       await this.#pickUp(context);
+      if (loop.closing) await endLoop(context, loop.closing);
       while (!loop.ending && !signal.aborted && !loop.parked?.reason)
         await (loop.parked ? sleepUntilWoken : takeTurn)(context);
       if (!loop.ending && this.#stopped?.how === "ends") await endLoop(context, this.#stopped.reason);
@@ -67,7 +68,7 @@ export class Drive {
     const halted = session.closed ?? session.journal.failure;
     if (halted) this.stop(halted, "pauses");
     await settleLeftovers(worker, this.loop);
-    if (context.signal.aborted) return;
+    if (context.signal.aborted || this.loop.closing) return;
 
     if (this.loop.parked?.reason) context.record({ type: "loop.woke" });
     // A child starts on what its parent has just seen.

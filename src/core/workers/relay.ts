@@ -64,10 +64,10 @@ export function relay(worker: Worker, fact: WorkerFact): void {
   const { name, session } = worker;
   switch (fact.type) {
     case "loop.queued":
-      session.record({ type: "live", name, live: true });
+      session.record({ type: "live", name, live: true, at: fact.at });
       break;
     case "loop.ended":
-      session.record({ type: "live", name, live: false });
+      session.record({ type: "live", name, live: false, at: fact.at });
       tellOfEnding(worker, fact.ending);
       break;
     case "response":

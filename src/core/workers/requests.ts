@@ -1,4 +1,4 @@
-import { FencelineError, ok, problem, type Result } from "../contracts/result.ts";
+import { ok, problem, type Result, refusal } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import { nobodyToAsk, QUESTION } from "../functionality/question.ts";
 import type { Decision, Proposal } from "../journal/facts.ts";
@@ -7,9 +7,6 @@ import type { WorkerState } from "../state/worker.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import type { Request } from "./audience.ts";
 import type { Worker } from "./worker.ts";
-
-const refusal = (status: number, kind: string, detail: string): FencelineError =>
-  new FencelineError(problem(status, kind, detail));
 
 export function pendingProposal({ loop }: WorkerState): Proposal | undefined {
   const pending = loop?.turn?.proposal;

@@ -1,5 +1,6 @@
 import type { Checkout, Root } from "../checkout/checkout.ts";
 import type { Warm } from "../functionality/warm.ts";
+import type { Patience } from "../journal/patience.ts";
 import type { Routes } from "../models/routes.ts";
 import type { Formats } from "../ports/formats.ts";
 import type { Storage } from "../ports/storage.ts";
@@ -12,6 +13,7 @@ export interface Services {
   storage: Storage;
   system: System;
   formats: Formats;
+  patience: Patience;
   routes: Routes;
   warm: Warm;
   /** The engine's, as the workspace has tightened them. */

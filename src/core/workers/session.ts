@@ -1,9 +1,11 @@
-import { FencelineError, type Problem, problem, unwrap } from "../contracts/result.ts";
+import { notice } from "../contracts/notice.ts";
+import { FencelineError, type Problem, problem, refusal, unwrap } from "../contracts/result.ts";
 import { deferred, serial } from "../contracts/waiting.ts";
 import { Attachments } from "../functionality/attachments.ts";
 import type { WorkspaceFact } from "../journal/facts.ts";
 import { Journal } from "../journal/journal.ts";
-import { takeLease } from "../journal/lease.ts";
+import { holderName, takeLease } from "../journal/lease.ts";
+import { type PatientStorage, patient } from "../journal/patience.ts";
 import { streamNames } from "../journal/stream.ts";
 import { limitOf } from "../settings/settings.ts";
 import { Versions } from "../state/versions.ts";
@@ -19,7 +21,8 @@ export const [MAIN, CLIENT] = ["main", "client"];
 
 /** A workspace in memory. It holds the lease only while something is being done, and catches up when it takes it. */
 export class Session {
-  readonly name: string;
+  readonly id: string;
+  readonly blobs: Pick<PatientStorage, "getBlob" | "putBlob">;
   readonly services: Services;
   readonly state: WorkspaceState;
   readonly journal: Journal;
@@ -34,18 +37,36 @@ export class Session {
   readonly #loading = new Map<string, Promise<Worker>>();
   readonly #inTurn = serial();
   #holds = 0;
-  #release: (() => Promise<void>) | undefined;
+
   #idle: ReturnType<typeof deferred<void>> | undefined;
   #order = 0;
 
-  constructor(name: string, services: Services) {
-    this.name = name;
+  constructor(id: string, services: Services) {
+    const { system, settings, patience } = services;
+    const onWait = ({ detail }: Problem): void => {
+      for (const worker of this.state.live)
+        this.audience.emit({
+          type: "notice",
+          worker,
+          notice: notice("warn", "storage_unavailable", `${detail} Waiting for it.`),
+        });
+    };
+    const storage = patient(services.storage, { ...patience, onWait });
+    this.id = id;
+    this.blobs = {
+      getBlob: (digest) => storage.getBlob(streamNames.blob(id, digest)),
+      putBlob: (digest, bytes) => storage.putBlob(streamNames.blob(id, digest), bytes),
+    };
     this.services = services;
-    this.state = new WorkspaceState(name);
-    this.#lease = { name: streamNames.workspace(name), holder: services.system.randomId(12) };
-    this.journal = new Journal(services.storage, services.system, this.#lease);
+    this.state = new WorkspaceState(id);
+    this.#lease = { name: streamNames.workspace(id), holder: holderName(system.randomId(12), settings.publicUrl) };
+    this.journal = new Journal(storage, system, this.#lease);
     this.audience = new Audience(this.state);
-    this.slots = new Slots(limitOf(services.settings.execConcurrency));
+    this.slots = new Slots(limitOf(settings.execConcurrency));
+  }
+
+  get isBusy(): boolean {
+    return this.#holds > 0 || this.audience.listeners.size > 0;
   }
 
   record(fact: WorkspaceFact): void {
@@ -95,7 +116,7 @@ export class Session {
 
   /** Reads what other processes have stored. While the lease is held there is nothing to read. */
   look(): Promise<void> {
-    return this.#inTurn(async () => (this.#release ? undefined : this.#catchUp()));
+    return this.#inTurn(async () => (this.journal.held ? undefined : this.#catchUp()));
   }
 
   async #catchUp(): Promise<void> {
@@ -106,12 +127,13 @@ export class Session {
     this.#shareMembers();
   }
 
-  /** Does `work` under the lease. All that it recorded is stored before this resolves. */
-  async holding<T>(work: () => Promise<T>): Promise<T> {
+  /** Does `work` under the lease. All that it recorded is stored before this resolves. Unless `anywhere`, only on its own checkout. */
+  async holding<T>(work: () => Promise<T>, where?: "anywhere"): Promise<T> {
     if (this.closed) throw new FencelineError(this.closed);
     this.#holds++;
     try {
       await this.#inTurn(() => this.#takeOver());
+      if (!where) this.#checkIdentity();
       const result = await work();
       await this.journal.commit();
       return result;
@@ -133,29 +155,44 @@ export class Session {
       });
   }
 
+  #checkIdentity(): void {
+    const { path, identity } = this.services.root;
+    if (this.state.checkout === identity) return;
+    const recovery =
+      "Work on it where its files are; if these are the same files, restored or moved, open it with `rebind` (--rebind).";
+    throw refusal(
+      409,
+      "other-checkout",
+      `The folder at ${path} is not the checkout that the workspace ${this.state.name} was working on.`,
+      recovery,
+    );
+  }
+
   async #takeOver(): Promise<void> {
-    if (this.#release) return;
+    if (this.journal.held) return;
     const { storage, system, settings, warm } = this.services;
     const onLost = (cause: Problem): void => this.abandon(new FencelineError(cause));
-    const release = unwrap(await takeLease(this.#lease, { storage, system, leaseMs: settings.leaseMs }, onLost));
+    const lease = unwrap(await takeLease(this.#lease, { storage, system, leaseMs: settings.leaseMs }, onLost));
     try {
       await this.#catchUp();
-      this.#release = release;
+      if (!unwrap(await storage.list(this.state.stream.name)).includes(this.state.stream.name))
+        throw refusal(404, "no-such-workspace", "The workspace has been removed.");
+      this.journal.held = lease;
       warm.use(this.attachments);
     } finally {
-      if (!this.#release) await release();
+      if (!this.journal.held) await lease.release();
     }
   }
 
   async #letGoIfIdle(): Promise<void> {
     if (this.#holds > 0) return;
-    const release = this.#release;
-    this.#release = undefined;
-    await release?.();
+    const lease = this.journal.held;
+    this.journal.held = undefined;
+    await lease?.release();
     if (this.closed || this.journal.failure) {
       this.services.warm.use(this.attachments);
       await this.attachments.close();
-    } else if (release) this.services.warm.rest(this.attachments);
+    } else if (lease) this.services.warm.rest(this.attachments);
     this.#idle?.resolve();
   }
 

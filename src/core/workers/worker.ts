@@ -4,7 +4,7 @@ import { deferred } from "../contracts/waiting.ts";
 import { isListedHost } from "../effects/remote.ts";
 import { Functionality } from "../functionality/functionality.ts";
 import { QUESTION } from "../functionality/question.ts";
-import { type LoopTerms, WorkerFact } from "../journal/facts.ts";
+import { type FactOf, type LoopTerms, WorkerFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Equipment } from "../loop/context.ts";
 import { Pages } from "../resources/remote.ts";
@@ -42,6 +42,10 @@ function streamsOf(worker: Worker): Streams {
     },
     onOutput: (stream, channel, text) =>
       session.audience.emit({ type: "output", worker: name, stream: streamAddress(stream), channel, text }),
+    keep({ path }, channel, text) {
+      worker.record({ type: "stream.output", path, channel, text });
+      session.holdUntil(Promise.resolve());
+    },
     onEnd({ path, effect }, end) {
       worker.record({ type: "stream.ended", path, end });
       if (effect === "host") checkout?.invalidate();
@@ -67,7 +71,7 @@ export class Worker {
     this.name = state.name;
     this.state = state;
     this.session = session;
-    this.stream = new FactStream(streamNames.worker(session.name, state.name), WorkerFact, (fact) => state.apply(fact));
+    this.stream = new FactStream(streamNames.worker(session.id, state.name), WorkerFact, (fact) => state.apply(fact));
     this.streams = streamsOf(this);
     this.functionality = new Functionality(root.kit, checkout, {
       state,
@@ -132,8 +136,8 @@ export class Worker {
     return this.state.loop as Loop;
   }
 
-  prompt(loop: Loop, text: string, source?: string): void {
-    this.record({ type: "prompt", loop: loop.number, text, source });
+  prompt(loop: Loop, text: string, source?: string, extras?: Pick<FactOf<"prompt">, "id" | "open">): void {
+    this.record({ type: "prompt", loop: loop.number, text, source, ...extras });
     this.wake();
   }
 

@@ -1,6 +1,6 @@
 import { billOf } from "../accounting/bill.ts";
 import { notice } from "../contracts/notice.ts";
-import { FencelineError, messageOf, type Problem, problem } from "../contracts/result.ts";
+import { FencelineError, messageOf, type Problem, problem, refusal } from "../contracts/result.ts";
 import type { Loop } from "../state/loop.ts";
 import type { Listener, Request } from "../workers/audience.ts";
 import type { RunEvent, RunResult } from "../workers/events.ts";
@@ -20,14 +20,12 @@ export interface Run<Output = undefined> extends AsyncIterable<RunEvent<Output>>
   cancel(): Promise<RunResult<Output>>;
 }
 
-const refusal = (status: number, kind: string, detail: string): FencelineError =>
-  new FencelineError(problem(status, kind, detail));
-
 const usageOf = (loop: Loop | undefined): RunResult["usage"] =>
   billOf(loop ? [...loop.requests, ...loop.delegated] : []);
 
 /** Follows one prompt, or one resumed loop, to its outcome. */
 export class LoopRun<Output> implements Run<Output> {
+  readonly #handle: Handle;
   readonly #session: Session;
   readonly #options: RunOptions<Output>;
   readonly #events = new EventQueue<Output>();
@@ -42,6 +40,7 @@ export class LoopRun<Output> implements Run<Output> {
   /** With no prompt it resumes the unfinished loop. */
   constructor(handle: Handle, conversation: string, prompt: string | undefined, options: RunOptions<Output>) {
     const { session } = handle;
+    this.#handle = handle;
     this.#session = session;
     this.#options = options;
     const listener: Listener = {
@@ -53,7 +52,7 @@ export class LoopRun<Output> implements Run<Output> {
     session.audience.listeners.add(listener);
     options.signal?.addEventListener("abort", cancel);
     this.#outcome = session
-      .holding(async () => this.#follow(await session.worker(conversation), prompt, handle))
+      .holding(async () => this.#follow(await session.worker(conversation), prompt))
       .catch((error) => this.#failure(error))
       .then((result) => {
         session.audience.listeners.delete(listener);
@@ -76,11 +75,15 @@ export class LoopRun<Output> implements Run<Output> {
     this.#cancelled = reason;
     const { worker, loop } = this.#following ?? {};
     if (!worker || !loop || loop.ending) return this.#outcome;
-    await this.#session.holding(() => worker.drive(loop, undefined, reason));
+    const { session } = this.#handle;
+    const current = await session.holding(async () => {
+      const [reloaded, index] = [await session.worker(worker.name), loop.number - 1];
+      await reloaded.drive(reloaded.state.loops[index] ?? loop, undefined, reason);
+      return reloaded.state.loops[index] ?? loop;
+    });
     await this.#outcome;
-    return this.#resultOf(loop);
+    return this.#resultOf(current);
   }
-
   async *[Symbol.asyncIterator](): AsyncGenerator<RunEvent<Output>> {
     if (this.#reading !== "not yet") throw refusal(409, "already-read", "A run's events can be read only once.");
     this.#reading = "now";
@@ -101,7 +104,7 @@ export class LoopRun<Output> implements Run<Output> {
   }
 
   #offer(request: Request, worker: string): boolean {
-    const event = requestEvent(request, worker, this.#session);
+    const event = requestEvent(request, worker, this.#handle);
     const { onProposal, onQuestion, questions } = this.#options;
     const handler = event.type === "proposal" ? onProposal?.bind(undefined, event) : onQuestion?.bind(undefined, event);
     if (!this.#offered.has(event.id)) {
@@ -123,25 +126,31 @@ export class LoopRun<Output> implements Run<Output> {
     return mayIterate && (event.type === "proposal" || questions === true);
   }
 
-  async #follow(worker: Worker, prompt: string | undefined, handle: Handle): Promise<RunResult<Output>> {
+  async #follow(worker: Worker, prompt: string | undefined): Promise<RunResult<Output>> {
     const [options, { services }, { state }] = [this.#options, this.#session, worker];
     if (prompt !== undefined && (typeof prompt !== "string" || !prompt.trim()))
       throw refusal(400, "empty-prompt", "The prompt is empty.");
-    const terms = prompt === undefined || state.loop ? undefined : await newTerms(options, services);
-    await handle.markUsed();
+    const terms = prompt === undefined || state.loop ? undefined : await newTerms(options, state.preferences, services);
+    await this.#handle.markUsed();
 
     // No `await` from here to the drive: the loop that is joined must be the one that was checked.
+    const { promptId: id, openPaths: open } = options;
+    const earlier =
+      id === undefined || prompt === undefined
+        ? undefined
+        : state.loops.findLast(({ prompts }) => prompts.some((sent) => sent.id === id));
+    if (earlier) return earlier.ending ? this.#resultOf(earlier) : this.#follow(worker, undefined);
     const agreed = state.loop?.terms ?? terms;
-    if (!agreed && prompt !== undefined) return this.#follow(worker, prompt, handle);
-    if (!agreed) throw refusal(404, "nothing-to-resume", `The workspace ${this.#session.name} has no unfinished loop.`);
+    if (!agreed && prompt !== undefined) return this.#follow(worker, prompt);
+    if (!agreed) throw refusal(404, "nothing-to-resume", `The workspace ${this.#handle.name} has no unfinished loop.`);
     if (state.loop) refuseOtherTerms(agreed, options, services);
-    const equipment = equip(agreed, options, services, worker.isRunning);
+    const equipment = equip(agreed, options, worker);
     let loop = state.loop ?? worker.queue(agreed);
-    if (prompt !== undefined) worker.prompt(loop, prompt);
+    if (prompt !== undefined) worker.prompt(loop, prompt, undefined, { id, open });
     this.#rouse();
 
     // If the loop ends before it has seen this prompt, the prompt moves to the next loop, and so does this run.
-    for (let place = loop.prompts.length; ; place = loop.prompts.indexOf(prompt ?? "") + 1) {
+    for (let place = loop.prompts.length; ; place = loop.prompts.findIndex(({ text }) => text === prompt) + 1) {
       this.#following = { worker, loop };
       const reason = await worker.drive(loop, equipment, this.#cancelled);
       const wasMissed = prompt !== undefined && place > Math.max(1, loop.promptsSeen) && loop.ending?.status !== 499;

@@ -1,7 +1,8 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import * as v from "valibot";
 import type { CapabilityPolicy } from "../authority/policy.ts";
-import { FencelineError, problem, unwrap } from "../contracts/result.ts";
-import type { LoopTerms } from "../journal/facts.ts";
+import { FencelineError, problem, refusal, unwrap } from "../contracts/result.ts";
+import type { LoopTerms, Preferences } from "../journal/facts.ts";
 import type { Equipment } from "../loop/context.ts";
 import { type ModelChoice, stored } from "../models/routes.ts";
 import type { Effort } from "../ports/provider.ts";
@@ -10,6 +11,7 @@ import { limitOf, type ProposalPolicy } from "../settings/settings.ts";
 import { dollars, lesser } from "../settings/workspace.ts";
 import type { ProposalEvent, QuestionEvent } from "../workers/events.ts";
 import type { Services } from "../workers/services.ts";
+import type { Worker } from "../workers/worker.ts";
 import { jsonSchemaOf, readOutput } from "./output.ts";
 
 /** What carrying on a loop takes. */
@@ -34,6 +36,10 @@ export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   effort?: Effort;
   /** One more layer of policy, over this loop and all that it delegates. */
   capabilities?: CapabilityPolicy;
+  /** Names the prompt. One that the conversation has had already is not sent again: the run follows the loop it went to. */
+  promptId?: string;
+  /** Files to READ for the model along with the prompt. */
+  openPaths?: string[];
   maxTurns?: number;
   maxCostUsd?: number | string;
 }
@@ -45,6 +51,8 @@ const OPTIONS = [
   "onProposal",
   "onQuestion",
   "questions",
+  "promptId",
+  "openPaths",
   "capabilities",
   "proposals",
   "effort",
@@ -64,7 +72,10 @@ export function refuseUnknown(
 
 function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<LoopTerms, "route" | "output"> {
   refuseUnknown(options, OPTIONS);
-  const { proposals, effort, maxTurns, maxCostUsd, capabilities } = options;
+  if (!v.is(v.object({ promptId: v.optional(v.string()), openPaths: v.optional(v.array(v.string())) }), options)) {
+    throw refusal(400, "bad-option", "`promptId` is a string, and `openPaths` a list of strings.");
+  }
+  const { proposals, effort, maxTurns, maxCostUsd, capabilities } = options as RunOptions<unknown>;
   const asked = unwrap(
     readSettings(
       { proposals: settings.proposals, effort: settings.effort },
@@ -81,10 +92,14 @@ function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<Lo
   };
 }
 
-export async function newTerms(options: RunOptions<unknown>, services: Services): Promise<LoopTerms> {
-  const route = stored(unwrap(services.routes.pick(options.model)));
+export async function newTerms(
+  options: RunOptions<unknown>,
+  preferred: Preferences,
+  services: Services,
+): Promise<LoopTerms> {
+  const route = stored(unwrap(services.routes.pick(options.model ?? preferred.model)));
   return {
-    ...limitsOf(options, services),
+    ...limitsOf({ ...options, effort: options.effort ?? preferred.effort }, services),
     route,
     output: options.output && { schema: await jsonSchemaOf(options.output) },
   };
@@ -110,9 +125,10 @@ export function refuseOtherTerms(terms: LoopTerms, options: RunOptions<unknown>,
 export function equip(
   terms: LoopTerms,
   { model, output }: ResumeOptions<unknown>,
-  { routes, settings }: Services,
-  isRunning: boolean,
+  { session, state, isRunning }: Worker,
 ): Equipment {
+  const { routes, settings } = session.services;
+  const childModel = state.preferences.childModel ?? settings.childModel;
   if (terms.output && !output && !isRunning) {
     throw new FencelineError(
       problem(409, "other-terms", "This loop was started with an `output` schema.", {
@@ -121,7 +137,7 @@ export function equip(
     );
   }
   const route = unwrap(terms.route ? routes.recall(terms.route, model) : routes.pick(model));
-  const child = settings.childModel ? unwrap(routes.pick(settings.childModel)) : route;
+  const child = childModel ? unwrap(routes.pick(childModel)) : route;
   return {
     routes: unwrap(routes.withFallbacks(route)),
     childRoutes: unwrap(routes.withFallbacks(child)),

@@ -7,7 +7,7 @@ import { takeLease } from "../journal/lease.ts";
 import { streamNames } from "../journal/stream.ts";
 import { selectRows } from "../log/select.ts";
 import type { Written } from "../state/loop.ts";
-import type { Services } from "../workers/services.ts";
+import type { Session } from "../workers/session.ts";
 import type { Worker } from "../workers/worker.ts";
 import { turnNamed } from "./fork.ts";
 
@@ -55,7 +55,7 @@ async function restore(
   path: string,
   writes: readonly Written[],
   checkout: Checkout,
-  { system, storage }: Services,
+  { services: { system }, blobs }: Session,
 ): Promise<Result<void>> {
   const current = await contentOf(path, checkout);
   if (!current.ok) return current;
@@ -68,7 +68,7 @@ async function restore(
     // A write that a crash cut short, or that has been put back by hand.
     if (digest === change.before) continue;
     if (digest !== change.after) return fail(409, "changed-since", "It has been changed since the engine wrote it.");
-    const earlier = await changed(content, reverse(change), storage);
+    const earlier = await changed(content, reverse(change), blobs);
     if (!earlier.ok) return earlier;
     content = earlier.value;
   }
@@ -101,19 +101,19 @@ export async function undo(conversation: Worker, { after }: UndoOptions): Promis
   for (const written of all.sort((a, b) => a.order - b.order)) {
     byPath.set(written.change.address, [...(byPath.get(written.change.address) ?? []), written]);
   }
-  const lease = { name: streamNames.root(checkout.root.path ?? session.name), holder: system.randomId(12) };
-  const release = unwrap(await takeLease(lease, { storage, system, leaseMs: settings.leaseMs }, () => {}));
+  const lease = { name: streamNames.root(checkout.root.path ?? session.id), holder: system.randomId(12) };
+  const held = unwrap(await takeLease(lease, { storage, system, leaseMs: settings.leaseMs }, () => {}));
   try {
     unwrap(await checkout.refresh());
     // Newest first: a file that a MOVE made a folder's name must go before the one that had the name comes back.
     for (const [path, writes] of [...byPath].reverse()) {
-      const outcome = await restore(path, writes, checkout, services);
+      const outcome = await restore(path, writes, checkout, session);
       if (outcome.ok) report.restored.push(path);
       else report.skipped.push({ path, reason: outcome.problem.detail });
       for (const { order, writer } of outcome.ok ? writes : []) writer.record({ type: "undone", order, address: path });
     }
   } finally {
-    await release();
+    await held.release();
   }
   report.restored.sort();
   const author = all[0]?.writer.top;

@@ -1,55 +1,27 @@
-import { billOf } from "../accounting/bill.ts";
-import { type Authority, type CapabilityPolicy, intersection } from "../authority/policy.ts";
-import type { Accounting } from "../contracts/accounting.ts";
-import { FencelineError, problem, unwrap } from "../contracts/result.ts";
+import * as v from "valibot";
+import type { CapabilityPolicy } from "../authority/policy.ts";
+import { FencelineError, problem, refusal, unwrap } from "../contracts/result.ts";
 import { VERBS, type Verb, type VerbInput } from "../functionality/definitions.ts";
-import type { Ending, Proposal } from "../journal/facts.ts";
+import { Preferences } from "../journal/facts.ts";
+import type { Draft } from "../journal/rows.ts";
 import { readSettings } from "../settings/read.ts";
-import { type LogRow, logRow } from "../workers/events.ts";
-import { pendingProposal } from "../workers/requests.ts";
+import { WorkerState } from "../state/worker.ts";
+import { type LogRow, logRow, type ProposalEvent, type QuestionEvent } from "../workers/events.ts";
 import { CLIENT, MAIN, type Session } from "../workers/session.ts";
+import { claimName } from "../workers/team.ts";
 import type { Worker } from "../workers/worker.ts";
 import { Allowances } from "./allowances.ts";
 import { type ForkOptions, forkConversation } from "./fork.ts";
 import type { Handle } from "./handle.ts";
+import { look } from "./look.ts";
+import { pendingRequests } from "./requests.ts";
 import { LoopRun, type Run } from "./run.ts";
+import { type Capabilities, capabilitiesOf, type LoopSummary, summaryOf, type WorkerSummary } from "./summaries.ts";
 import { clientEquipment, type ResumeOptions, type RunOptions } from "./terms.ts";
 import { type UndoOptions, type UndoReport, undo } from "./undo.ts";
 
-/** One task of the conversation. */
-export interface LoopSummary extends Partial<Ending> {
-  loop: number;
-  /** 202 until it has ended. */
-  status: number;
-  prompts: string[];
-  model?: string;
-  /** What it is waiting to have decided. */
-  proposal?: Proposal;
-  /** Its children's requests included. */
-  usage: Accounting;
-}
-
-export interface WorkerSummary {
-  name: string;
-  parent?: string;
-  /** It has an unfinished loop. */
-  live: boolean;
-}
-
-/** Each layer over a conversation, and the one policy that they come to. */
-export type Capabilities = Omit<Authority, "loop"> & { effective: CapabilityPolicy };
-
-const refusal = (status: number, kind: string, detail: string, recovery?: string): FencelineError =>
-  new FencelineError(problem(status, kind, detail, { recovery }));
-
-function capabilitiesOf(worker: Worker): Capabilities {
-  const { loop: _loop, ...layers } = worker.authorityOver(undefined);
-  return { ...layers, effective: intersection(Object.values(layers)) };
-}
-
 /** A durable conversation on one set of files. */
 export class Workspace {
-  readonly name: string;
   /** The real path of its root, if it is on a disk. */
   readonly root: string | undefined;
   /** The conversation that this object speaks to: `main`, or a fork. */
@@ -59,11 +31,14 @@ export class Workspace {
 
   /** @internal */
   constructor(handle: Handle, worker = MAIN) {
-    this.name = handle.name;
     this.root = handle.services.root.path;
     this.worker = worker;
     this.allowances = new Allowances(handle.services.root.records);
     this.#handle = handle;
+  }
+
+  get name(): string {
+    return this.#handle.name;
   }
 
   #holding<T>(work: (worker: Worker, session: Session) => Promise<T> | T): Promise<T> {
@@ -76,6 +51,14 @@ export class Workspace {
     await session.look();
     if (session.state.workers.has(name) || name === MAIN || name === CLIENT) return session.worker(name);
     throw refusal(404, "unknown-worker", `There is no worker named ${name}.`);
+  }
+
+  /** What a running loop has recorded is reported only once it is stored. */
+  async #reading<T>(name: string | undefined, read: (worker: Worker) => T | Promise<T>): Promise<T> {
+    const worker = await this.#looking(name);
+    const seen = await read(worker);
+    if (worker.session.journal.held) await worker.session.journal.commit();
+    return seen;
   }
 
   /** Gives the model a task. While a loop is unfinished, the prompt joins it and steers it. */
@@ -117,6 +100,16 @@ export class Workspace {
     );
   }
 
+  /** What one READ would show the conversation, without a row in any log. */
+  async look(text: string): Promise<Draft[]> {
+    return look(await this.#looking(), text);
+  }
+
+  /** The proposals and questions that are waiting, here or below. Once they are answered, `resume` carries on. */
+  pending(): Promise<(ProposalEvent | QuestionEvent)[]> {
+    return this.#reading(this.worker, (worker) => pendingRequests(worker, this.#handle));
+  }
+
   /** Puts back the files that the last loop wrote, or the turns after a given one. What commands did is not undone. */
   undo(options: UndoOptions = {}): Promise<UndoReport> {
     return this.#holding((worker) => undo(worker, options));
@@ -127,8 +120,15 @@ export class Workspace {
     return this.#holding(async (worker) => new Workspace(this.#handle, await forkConversation(worker, options)));
   }
 
-  /** Another conversation of this workspace, such as an earlier fork. */
-  async conversation(name: string): Promise<Workspace> {
+  /** Another conversation of this workspace, such as an earlier fork. With `create`, an unknown name starts an empty one. */
+  async conversation(name: string, { create = false } = {}): Promise<Workspace> {
+    const isNew = ({ state }: Session): boolean => name !== MAIN && !state.workers.has(name);
+    if (create && isNew((await this.#looking()).session)) {
+      await this.#holding(
+        (_, session) =>
+          isNew(session) && session.create({ name: unwrap(claimName(name, name, session)) }, new WorkerState(name)),
+      );
+    }
     const worker = await this.#looking(name);
     if (worker.parent || name === CLIENT)
       throw refusal(400, "not-a-conversation", `${name} is not a conversation of its own.`);
@@ -168,6 +168,29 @@ export class Workspace {
     });
   }
 
+  /** The models and effort of this conversation's new loops, where they differ from the settings. */
+  preferences(): Promise<Preferences> {
+    return this.#reading(this.worker, ({ state }) => ({ ...state.preferences }));
+  }
+
+  /** Replaces them. A loop's own never change, so this is refused while one is unfinished. */
+  setPreferences(preferences: Preferences): Promise<void> {
+    return this.#holding((worker, { services }) => {
+      if (!v.is(Preferences, preferences))
+        throw refusal(400, "bad-preferences", "Preferences are `model`, `childModel` and `effort`, each a name.");
+      if (worker.state.loop)
+        throw refusal(409, "busy", "The conversation has an unfinished loop.", "Let it finish, or cancel it.");
+      for (const model of [preferences.model, preferences.childModel])
+        if (model !== undefined) unwrap(services.routes.pick(model));
+      worker.record({ type: "preferences", preferences: { ...preferences } });
+    });
+  }
+
+  /** Its history and its workers stay as they are. */
+  rename(name: string): Promise<void> {
+    return this.#handle.rename(name);
+  }
+
   /** Every worker, in order of birth. */
   async workers(): Promise<WorkerSummary[]> {
     const { state } = (await this.#looking()).session;
@@ -175,19 +198,12 @@ export class Workspace {
   }
 
   /** Every row of a worker's log, retired ones included. `client` is the worker that runs `do`. */
-  async log(worker?: string): Promise<LogRow[]> {
-    return (await this.#looking(worker)).state.log.items.map(({ row }) => logRow(row));
+  log(worker?: string): Promise<LogRow[]> {
+    return this.#reading(worker, ({ state }) => state.log.items.map(({ row }) => logRow(row)));
   }
 
   /** A worker's loops, oldest first. */
-  async loops(worker?: string): Promise<LoopSummary[]> {
-    const { state } = await this.#looking(worker);
-    return state.loops.map(({ number, ending, prompts, terms, requests, delegated }) => ({
-      loop: number,
-      ...(ending ?? { status: 202, proposal: pendingProposal(state) }),
-      prompts: [...prompts],
-      model: terms.route?.id,
-      usage: billOf([...requests, ...delegated]),
-    }));
+  loops(worker?: string): Promise<LoopSummary[]> {
+    return this.#reading(worker, ({ state }) => state.loops.map((loop) => summaryOf(loop, state)));
   }
 }

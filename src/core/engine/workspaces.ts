@@ -1,0 +1,173 @@
+import * as v from "valibot";
+import { Checkout, type Root } from "../checkout/checkout.ts";
+import { refusal, unwrap } from "../contracts/result.ts";
+import type { Files } from "../ports/files.ts";
+import { readSettings } from "../settings/read.ts";
+import { tightened, WorkspaceSettings, type WorkspaceSettingsInput } from "../settings/workspace.ts";
+import type { WorkspaceState } from "../state/workspace.ts";
+import type { Services } from "../workers/services.ts";
+import { Handle } from "../workspace/handle.ts";
+import { refuseUnknown } from "../workspace/terms.ts";
+import { checkName, type Directory } from "./directory.ts";
+import type { Roots } from "./roots.ts";
+
+/** Beyond this many, the workspaces that have been idle longest are let go, and read again when next used. */
+const KEPT_IN_MEMORY = 128;
+
+export interface WorkspaceOptions {
+  /** The project's folder. With neither this nor `files`, a new workspace has no files. */
+  root?: string;
+  /** Files that are not on a disk. Every one is a member unless it is excluded. */
+  files?: Files;
+  /** Reopens the workspace of that name, or else creates it. Default: a new one, with a short random name. */
+  name?: string;
+  /** Refuses a name that is not known, instead of creating it. */
+  existing?: boolean;
+  /** Limits of its own, fixed when it is created. They can only tighten the engine's. */
+  settings?: WorkspaceSettingsInput;
+  /** The host's own notes on a new workspace, such as its owner. */
+  labels?: Record<string, string>;
+  /** Binds the workspace to the checkout that is at its root now, as after a restore from backup. */
+  rebind?: boolean;
+}
+
+type Shared = Omit<Services, "own" | "root" | "checkout">;
+
+function readOwnSettings(given: WorkspaceSettingsInput = {}): WorkspaceSettings {
+  refuseUnknown(given, Object.keys(WorkspaceSettings.entries));
+  unwrap(readSettings(given));
+  return v.parse(WorkspaceSettings, given);
+}
+
+/** The workspaces that an engine has open. */
+export class Workspaces {
+  readonly #shared: Shared;
+  readonly #roots: Roots;
+  readonly #directory: Directory;
+  /** By id. */
+  readonly #handles = new Map<string, Promise<Handle>>();
+  /** Least recently used first. */
+  readonly #recent = new Set<Handle>();
+
+  constructor(shared: Shared, roots: Roots, directory: Directory) {
+    this.#shared = shared;
+    this.#roots = roots;
+    this.#directory = directory;
+  }
+
+  async open(options: WorkspaceOptions): Promise<Handle> {
+    refuseUnknown(options, ["root", "files", "name", "existing", "settings", "labels", "rebind"]);
+    if (options.root !== undefined && options.files)
+      throw refusal(400, "two-roots", "A workspace has either `root` or `files`.");
+    if (!v.is(v.optional(v.record(v.string(), v.string())), options.labels))
+      throw refusal(400, "bad-labels", "Labels are an object of strings.");
+    const { name = this.#shared.system.randomId(8), files } = options;
+    checkName(name);
+    const [root, own] = [
+      options.root === undefined ? undefined : unwrap(this.#roots.onDisk(options.root)),
+      readOwnSettings(options.settings),
+    ];
+
+    const known = await this.#directory.find(name);
+    if (!known && options.existing)
+      throw refusal(
+        404,
+        "no-such-workspace",
+        `There is no workspace named ${name}.`,
+        "Check the name, and the database.",
+      );
+    if (!known) return (await this.#create(name, root, own, options)) ?? this.open({ ...options, name });
+
+    const { root: path, settings = {} } = known.created ?? {};
+    if ((root || files) && root?.path !== path) {
+      throw refusal(
+        409,
+        "other-root",
+        `The workspace ${name} belongs to ${path ?? "no folder"}.`,
+        "Open it there, or choose another name.",
+      );
+    }
+    if (options.settings && JSON.stringify(own) !== JSON.stringify(settings)) {
+      throw refusal(
+        409,
+        "other-settings",
+        `The workspace ${name} was created with other settings.`,
+        "Leave them out, or choose another name.",
+      );
+    }
+    const handle = await this.reopen(known, files);
+    if (options.rebind) await handle.rebind();
+    return handle;
+  }
+
+  async #create(
+    name: string,
+    root: Root | undefined,
+    own: WorkspaceSettings,
+    { files, labels }: WorkspaceOptions,
+  ): Promise<Handle | undefined> {
+    // A folder that cannot be used is refused before anything is stored about it.
+    const onDisk = root && (await this.#servicesFor(root, own, true));
+    const created = {
+      type: "created",
+      root: root?.path,
+      checkout: root?.identity,
+      settings: own,
+      labels,
+      at: this.#shared.system.now(),
+    } as const;
+    const id = await this.#directory.create(name, [created]);
+    if (id === undefined) return undefined;
+    return this.#keep(
+      id,
+      name,
+      async () => onDisk ?? this.#servicesFor(this.#roots.offDisk(id, files), own, files !== undefined),
+    );
+  }
+
+  async reopen({ id, name, created }: WorkspaceState, files?: Files): Promise<Handle> {
+    const { root: path, settings = {} } = created ?? {};
+    const root = (): Root => (path === undefined ? this.#roots.offDisk(id, files) : unwrap(this.#roots.onDisk(path)));
+    const handle = await this.#keep(id, name, async () =>
+      this.#servicesFor(root(), settings, path !== undefined || files !== undefined),
+    );
+    handle.name = name;
+    return handle;
+  }
+
+  #keep(id: string, name: string, services: () => Promise<Services>): Promise<Handle> {
+    const hooks = {
+      onUse: (handle: Handle) => this.#use(handle),
+      move: (from: string, to: string) => this.#directory.move(id, from, to),
+    };
+    const opening = this.#handles.get(id) ?? services().then((ready) => new Handle(id, name, ready, hooks));
+    this.#handles.set(id, opening);
+    opening.catch(() => this.#handles.delete(id));
+    return opening;
+  }
+
+  async #servicesFor(shared: Root, own: WorkspaceSettings, hasFiles: boolean): Promise<Services> {
+    const settings = tightened(this.#shared.settings, own);
+    const root = settings.git ? shared : { ...shared, repository: undefined };
+    const include = root.path === undefined && settings.include.length === 0 ? ["**"] : settings.include;
+    const checkout = hasFiles ? new Checkout(root, { ...settings, include }) : undefined;
+    if (checkout) unwrap(await checkout.refresh());
+    return { ...this.#shared, settings, own, root, checkout };
+  }
+
+  #use(handle: Handle): void {
+    this.#recent.delete(handle);
+    this.#recent.add(handle);
+    for (const oldest of this.#recent) {
+      if (this.#recent.size <= KEPT_IN_MEMORY || oldest === handle) break;
+      if (oldest.unload()) this.#recent.delete(oldest);
+    }
+  }
+
+  /** With an id, only that one. */
+  async close(id?: string): Promise<void> {
+    const closing = [...this.#handles].filter(([key]) => key === (id ?? key));
+    for (const [key] of closing) this.#handles.delete(key);
+    await Promise.all(closing.map(async ([, opening]) => (await opening.catch(() => undefined))?.close()));
+  }
+}

@@ -1,0 +1,48 @@
+import { billOf } from "../accounting/bill.ts";
+import { type Authority, type CapabilityPolicy, intersection } from "../authority/policy.ts";
+import type { Accounting } from "../contracts/accounting.ts";
+import type { Ending, Proposal } from "../journal/facts.ts";
+import type { Loop } from "../state/loop.ts";
+import type { WorkerState } from "../state/worker.ts";
+import { pendingProposal } from "../workers/requests.ts";
+import type { Worker } from "../workers/worker.ts";
+
+/** One task of the conversation. */
+export interface LoopSummary extends Partial<Ending> {
+  loop: number;
+  /** 202 until it has ended. */
+  status: number;
+  /** `id` is the `promptId` that it was sent with. */
+  prompts: { text: string; id?: string }[];
+  model?: string;
+  /** What it is waiting to have decided. */
+  proposal?: Proposal;
+  /** Its children's requests included. */
+  usage: Accounting;
+}
+
+export interface WorkerSummary {
+  name: string;
+  parent?: string;
+  /** It has an unfinished loop. */
+  live: boolean;
+}
+
+/** Each layer over a conversation, and the one policy that they come to. */
+export type Capabilities = Omit<Authority, "loop"> & { effective: CapabilityPolicy };
+
+export function capabilitiesOf(worker: Worker): Capabilities {
+  const { loop: _loop, ...layers } = worker.authorityOver(undefined);
+  return { ...layers, effective: intersection(Object.values(layers)) };
+}
+
+export const summaryOf = (
+  { number, ending, prompts, terms, requests, delegated }: Loop,
+  state: WorkerState,
+): LoopSummary => ({
+  loop: number,
+  ...(ending ?? { status: 202, proposal: pendingProposal(state) }),
+  prompts: prompts.map(({ text, id }) => ({ text, id })),
+  model: terms.route?.id,
+  usage: billOf([...requests, ...delegated]),
+});
