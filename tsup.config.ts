@@ -10,7 +10,12 @@ const library = {
 };
 
 export default defineConfig({
-  entry: { ...library, cli: "runtimes/cli.ts", "search-worker": "src/adapters/search/worker.ts" },
+  entry: {
+    ...library,
+    cli: "runtimes/cli.ts",
+    "search-worker": "src/adapters/search/worker.ts",
+    "calculator-worker": "src/adapters/exec/calculators/worker.ts",
+  },
   dts: { entry: library },
   format: "esm",
   target: "node20",

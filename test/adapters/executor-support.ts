@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { onTestFinished, vi } from "vitest";
 import { builtinExecutors, type ExecutorOptions } from "../../src/adapters/exec/index.ts";
@@ -8,6 +9,10 @@ import type { Call, CallTarget, Executor } from "../../src/core/ports/executor.t
 import { scratch } from "../support/scratch.ts";
 
 export const { PATH } = process.env;
+
+/** Asked of the system itself, so that a fault in the adapter fails the sandbox's tests and does not skip them. */
+export const sandboxWorks =
+  process.platform === "darwin" || spawnSync("bwrap", ["--unshare-user", "--dev-bind", "/", "/", "true"]).status === 0;
 
 export type Extras = { target?: string | CallTarget } & Call["options"];
 

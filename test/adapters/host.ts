@@ -1,13 +1,30 @@
 // Programs for the tests that need a second process. Each prints its result as JSON.
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { createClient } from "@libsql/client/sqlite3";
-import { systemShell } from "../../src/adapters/exec/shell.ts";
+import { builtinExecutors } from "../../src/adapters/exec/index.ts";
 import { openDiskFiles } from "../../src/adapters/files/disk.ts";
 import { openLibsql } from "../../src/adapters/storage/libsql.ts";
 import { unwrap } from "../../src/core/contracts/result.ts";
 
 const print = (value: unknown) => console.log(JSON.stringify(value));
+
+async function execute(root: string, name: string, body: string, write: (text: string) => void) {
+  const executor = builtinExecutors({
+    ...unwrap(openDiskFiles(root)),
+    env: process.env,
+    envAllow: ["PATH"],
+    secrets: [],
+    killGraceMs: 100,
+    sandbox: process.env.SANDBOX ?? "off",
+    sandboxHosts: [],
+    protectedPaths: process.env.PROTECTED?.split(":") ?? [],
+    workerUrl: pathToFileURL("dist/calculator-worker.js"),
+  }).find((each) => each.name === name);
+  const call = unwrap(await executor.prepare({ body, options: {} }));
+  return unwrap(await call.start({ write: (_, text) => write(text), signal: new AbortController().signal }));
+}
 
 const programs: Record<string, (...args: string[]) => Promise<void>> = {
   async lock(path, ms) {
@@ -59,21 +76,21 @@ const programs: Record<string, (...args: string[]) => Promise<void>> = {
   /** Leaves as soon as the command has printed, or with `wait`, when nothing is left to do. */
   async shell(source, wait) {
     let output = "";
-    const running = await systemShell({ root: process.cwd(), env: process.env, secrets: [] }).start({
-      program: { source },
-      cwd: "",
-      envAllow: ["PATH"],
-      env: {},
-      killGraceMs: 100,
-      onOutput(_, text) {
-        output += text;
-        if (wait) return;
-        print(output);
-        process.exit(0);
-      },
+    const run = await execute(process.cwd(), "sh", source, (text) => {
+      output += text;
+      if (wait) return;
+      print(output);
+      process.exit(0);
     });
-    await unwrap(running).exitCode;
+    await run.ended;
     print(output);
+  },
+
+  /** Notes the run's remains in its root, and waits to be killed once it has printed. */
+  async executeAndWait(root, name, body) {
+    const run = await execute(root, name, body, print);
+    writeFileSync(`${root}/remains`, run.remains);
+    await sleep(60_000);
   },
 };
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { isOutside } from "../../core/address/address.ts";
-import { fail, ok, type Result } from "../../core/contracts/result.ts";
+import { done, fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Files, Place } from "../../core/ports/files.ts";
 
 /** A call's options. `usage` tells the caller which ones there are. */
@@ -19,6 +19,13 @@ export function readOptions<Schema extends v.GenericSchema>(
       ? `${executor} has no option ${name}.`
       : `The option ${name} has a value or name that ${executor} cannot use.`;
   return fail(400, "bad-options", detail, { recovery: usage });
+}
+
+/** `recovery` says what belongs in the body. */
+export function checkSource(body: string, recovery: string): Result<void> {
+  if (!body.trim()) return fail(400, "empty-command", "There is nothing to run.", { recovery });
+  if (!body.includes("\0")) return done;
+  return fail(400, "invalid-command", "The body holds a NUL character.", { recovery: "Write it as an escape." });
 }
 
 /** Where a path leads, unless that is outside the root. */

@@ -1,4 +1,6 @@
 import type { Executor } from "../../core/ports/executor.ts";
+import { jq } from "./calculators/jq.ts";
+import { sqlite } from "./calculators/sqlite.ts";
 import { interpreters } from "./interpreters.ts";
 import type { ExecutorOptions } from "./options.ts";
 import { createSandbox } from "./sandbox/index.ts";
@@ -11,5 +13,5 @@ export { createSandbox, type Sandbox } from "./sandbox/index.ts";
 export function builtinExecutors(given: ExecutorOptions): Executor[] {
   const options = { ...given, secrets: [...given.secrets] };
   const sandbox = createSandbox(options);
-  return interpreters(options, sandbox);
+  return [...interpreters(options, sandbox), jq(options), sqlite(options, sandbox)];
 }

@@ -2,7 +2,7 @@ import { normalisePath } from "../../core/address/address.ts";
 import { type Failure, fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Call } from "../../core/ports/executor.ts";
 import type { Files } from "../../core/ports/files.ts";
-import { placeInRoot } from "./call.ts";
+import { checkSource, placeInRoot } from "./call.ts";
 import { quoted } from "./processes/command-line.ts";
 
 /** What an interpreter is to run. Paths are root-relative. */
@@ -12,16 +12,13 @@ export type Program = { cwd: string; input: string } & (
   | { kind: "resource"; address: string; text: string }
 );
 
-const USAGE = { recovery: "Put the program in the body. A target is a script to run or a folder to run in." };
+const USAGE = "Put the program in the body. A target is a script to run or a folder to run in.";
 
-const notFound = (detail: string): Failure => fail(400, "target-not-found", detail, USAGE);
+const notFound = (detail: string, recovery: string): Failure => fail(400, "target-not-found", detail, { recovery });
 
 function sourceIn(cwd: string, text: string): Result<Program> {
-  if (!text.trim()) return fail(400, "empty-command", "There is nothing to run.", USAGE);
-  if (!text.includes("\0")) return ok({ kind: "source", text, cwd, input: "" });
-  return fail(400, "invalid-command", "The program holds a NUL character.", {
-    recovery: "Write it as an escape, \\0.",
-  });
+  const checked = checkSource(text, USAGE);
+  return checked.ok ? ok({ kind: "source", text, cwd, input: "" }) : checked;
 }
 
 /** A folder as the target is where to run. Any other target is the script, and the body is then its input. */
@@ -33,9 +30,7 @@ export async function programOf(
   const cwd = normalisePath(cwdOption ?? "");
   const folder = cwd ? await files.locate(cwd) : undefined;
   if (folder && !(folder.ok && folder.value.kind === "folder")) {
-    return fail(400, "target-not-found", `${JSON.stringify(cwd)} is not a folder to run in.`, {
-      recovery: "Give cwd as a path from the project's root.",
-    });
+    return notFound(`${JSON.stringify(cwd)} is not a folder to run in.`, "Give cwd as a path from the project's root.");
   }
   if (!target) return sourceIn(cwd, body);
 
@@ -45,7 +40,7 @@ export async function programOf(
   }
   const place = await placeInRoot(files, target.path);
   if (place?.kind === "file") return ok({ kind: "script", path: target.path, cwd, input: body });
-  if (place?.kind !== "folder") return notFound(`${target.raw} is not a file or folder of the project.`);
+  if (place?.kind !== "folder") return notFound(`${target.raw} is not a file or folder of the project.`, USAGE);
   if (cwdOption === undefined) return sourceIn(target.path, body);
   return fail(400, "bad-options", "The target and the cwd option both name a folder to run in.", {
     recovery: "Leave one of them out.",

@@ -57,13 +57,19 @@ function spawnChild({ command, args, cwd, env }: CommandLine, stdin: "pipe" | "i
 /** A write is not waited for, since the command may never read it. */
 function sender(stdin: Writable, hasExited: () => boolean): Run["send"] {
   const refuse = (detail: string, recovery: string): Failure => fail(409, "input-refused", detail, { recovery });
+  let unread = 0;
   return async (text) => {
     if (hasExited()) return fail(410, "command-ended", "The command has ended.", { recovery: "Start it again." });
     if (!stdin.writable) return refuse("The command's input is closed.", "Start it again to give it more.");
-    if (text !== null && stdin.writableLength > MOST_UNREAD_INPUT)
+    if (text !== null && unread > MOST_UNREAD_INPUT)
       return refuse("The command has not read what it was sent before.", "Wait until it has.");
     if (text === null) stdin.end();
-    else stdin.write(text);
+    else {
+      unread += text.length;
+      stdin.write(text, () => {
+        unread -= text.length;
+      });
+    }
     return done;
   };
 }
@@ -80,8 +86,10 @@ function supervise({ process: child, output }: Child, leader: number, launch: La
 
   const ended = new Promise<number>((resolve) => {
     child.on("exit", (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)));
-  }).then(async (exitCode) => {
+  }).then(async (code) => {
     exited = true;
+    // What was stopped did not succeed, even if it, or a sandbox around it, leaves with 0.
+    const exitCode = stopping && code === 0 ? 128 + constants.signals.SIGTERM : code;
     group.leaderExited();
     child.stdin?.destroy();
     // In a sandbox the leader is a wrapper, which dies at once while the command is still tidying up.

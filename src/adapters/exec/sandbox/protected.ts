@@ -1,5 +1,6 @@
 import { existsSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { dirname, extname } from "node:path";
+import { dirname, extname, join } from "node:path";
+import { placeOf } from "../../files/disk-place.ts";
 import { attempt } from "../../system/errors.ts";
 import { makeFolders } from "../../system/folders.ts";
 
@@ -10,6 +11,20 @@ export interface Hidden {
 }
 
 export const isWithin = (folder: string, path: string): boolean => path === folder || path.startsWith(`${folder}/`);
+
+/** By its real path or, for a hard link or another spelling, by its identity. */
+export function isProtected(realPath: string, paths: readonly string[]): boolean {
+  const identityOf = (path: string): string | undefined =>
+    attempt(() => {
+      const { dev, ino } = statSync(path, { bigint: true });
+      return `${dev}:${ino}`;
+    });
+  const identity = identityOf(realPath);
+  return paths.some((path) => {
+    const real = attempt(() => join("/", placeOf("/", path).realPath)) ?? path;
+    return isWithin(real, realPath) || (identity !== undefined && identityOf(path) === identity);
+  });
+}
 
 /** An absent path cannot say what it is. A database has an extension or is listed with the files SQLite keeps by it. */
 const namesFile = (path: string, all: readonly string[]): boolean =>
