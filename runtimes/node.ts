@@ -9,8 +9,9 @@ export * from "../src/core/api.ts";
 export type { EngineOptions };
 
 // The same relative path holds from this folder and from the bundle in dist/.
-const searchWorker = new URL("../dist/search-worker.js", import.meta.url);
+const built = (name: string): URL => new URL(`../dist/${name}.js`, import.meta.url);
+const workers = { searchWorker: built("search-worker"), calculatorWorker: built("calculator-worker") };
 
 /** Opens an engine. Close it when done: that stops its commands and settles its database. */
 export const createEngine = (options: EngineOptions = {}): Promise<Engine> =>
-  hostEngine({ fetch: nodeFetch, searchWorker, env: process.env }, options);
+  hostEngine({ fetch: nodeFetch, ...workers, env: process.env }, options);

@@ -8,7 +8,6 @@ import type { Storage } from "../../core/ports/storage.ts";
 import { readSettings } from "../../core/settings/read.ts";
 import type { SettingsInput } from "../../core/settings/settings.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
-import { builtinExecutors } from "../exec/index.ts";
 import { openDiskFiles } from "../files/disk.ts";
 import { formats } from "../formats/index.ts";
 import { hermeticGit } from "../git/index.ts";
@@ -18,7 +17,8 @@ import { createSearch } from "../search/index.ts";
 import { openLibsql } from "../storage/libsql.ts";
 import { system } from "../system/index.ts";
 import type { Environment } from "../system/programs.ts";
-import { cacheFolder, defaultDatabase } from "./places.ts";
+import { hostKit } from "./kit.ts";
+import { cacheFolder, defaultDatabase, ownPaths, seenFrom } from "./places.ts";
 
 export interface EngineOptions {
   /** A `file:` URL, a path, `:memory:`, or a storage object. Default: a file under `$XDG_DATA_HOME/fenceline`. */
@@ -34,6 +34,7 @@ export interface EngineOptions {
 export interface Runtime {
   fetch: Fetch;
   searchWorker: URL;
+  calculatorWorker: URL;
   env: Environment;
 }
 
@@ -44,13 +45,15 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
     ["storage", "model", "settings", "env"],
     "The options are storage, model, env and settings; a setting goes under `settings`.",
   );
-  const { fetch, searchWorker: workerUrl } = runtime;
+  const { fetch, searchWorker: workerUrl, calculatorWorker } = runtime;
   const { env = runtime.env, model, storage: location = defaultDatabase(env) } = options;
   const settings = unwrap(readSettings(options.settings, isProvider(model) ? undefined : { model }));
   const storage = typeof location === "string" ? unwrap(await openLibsql(location)) : location;
   const providers = models({ env, fetch });
   // The index holds source text, so it goes to disk only if the journal does.
   const keepsIndex = typeof location === "string" && !location.endsWith(":memory:");
+
+  const protectedPaths = ownPaths(env, location);
 
   const ports: Ports = {
     storage,
@@ -61,7 +64,13 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
       const disk = openDiskFiles(root);
       if (!disk.ok) return disk;
       const { root: path, files } = disk.value;
-      return ok({ path, identity: String(statSync(path, { bigint: true }).ino), files, git: hermeticGit(path, env) });
+      return ok({
+        path,
+        identity: String(statSync(path, { bigint: true }).ino),
+        files,
+        git: hermeticGit(path, env),
+        hidden: seenFrom(path, protectedPaths),
+      });
     },
     openSearch(files, root) {
       const indexPath =
@@ -69,21 +78,8 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
       const embedder = settings.embedder && { ...settings.embedder, maxBytes: settings.maxEmbedBytes };
       return createSearch({ files, root, indexPath, workerUrl, embedder, fetch: globalThis.fetch });
     },
-    openKit({ files, path: root }) {
-      const { envAllow, killGraceMs, sandbox, sandboxHosts } = settings;
-      const options = {
-        files,
-        env,
-        secrets: providers.keyVariables,
-        envAllow,
-        killGraceMs,
-        sandbox,
-        sandboxHosts,
-        protectedPaths: [],
-        workerUrl,
-      };
-      return { executors: root ? builtinExecutors({ ...options, root }) : [], tools: [], connectors: [], families: [] };
-    },
+    openKit: (place) =>
+      hostKit(place, { settings, env, formats, protectedPaths, calculatorWorker, secrets: providers.keyVariables }),
   };
   return new Engine(ports, settings, model);
 }

@@ -16,6 +16,7 @@ export interface Root {
   /** The real path on the host; absent for files that are not on a disk. */
   path?: string;
   identity?: string;
+  hidden?: readonly string[];
   files: Files;
   search: Search;
   records: RootRecords;
@@ -70,7 +71,8 @@ export class Checkout {
   }
 
   isExcluded(path: string): boolean {
-    return this.#isSecret(path) || this.#isUnwanted(path);
+    const isOwn = this.root.hidden?.some((own) => path.startsWith(own) && (path[own.length] ?? "/") === "/");
+    return isOwn || this.#isSecret(path) || this.#isUnwanted(path);
   }
 
   has(path: string): boolean {

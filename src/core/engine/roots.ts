@@ -50,13 +50,14 @@ export class Roots {
     return new RootRecords(streamNames.root(name), this.#storage, this.#ports.system);
   }
 
-  #root(key: string | Files, { path, identity, files, git }: Omit<Disk, "path"> & { path?: string }): Root {
+  #root(key: string | Files, { path, identity, files, git, hidden }: Omit<Disk, "path"> & { path?: string }): Root {
     const { secretGlobs, exclude, repositoryWide } = this.#settings;
     const isExcluded = (file: string): boolean => [secretGlobs, exclude].some((globs) => exclusionTest(globs)(file));
     const root = this.#open.get(key) ?? {
       path,
       identity,
       files,
+      hidden,
       search: this.#ports.openSearch(files, path),
       kit: this.#ports.openKit?.({ files, path, isExcluded }) ?? NO_KIT,
       records: this.#records(typeof key === "string" ? key : ""),

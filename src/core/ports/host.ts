@@ -18,6 +18,8 @@ export interface Disk {
   identity?: string;
   files: Files;
   git?: Git;
+  /** The engine's own files and folders, relative to this one. They are never members. */
+  hidden?: readonly string[];
 }
 
 /** What workers can use, before any definition of their own. */
