@@ -3,7 +3,7 @@
 import { createRequire } from "node:module";
 import { delimiter, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type Failure, fail, ok, type Result } from "../../../core/contracts/result.ts";
+import { done, type Failure, fail, ok, type Result } from "../../../core/contracts/result.ts";
 import { attempt } from "../../system/errors.ts";
 import { findProgram, programFolders } from "../../system/programs.ts";
 import type { SandboxOptions } from "../options.ts";
@@ -78,6 +78,9 @@ function confineWith(
   };
 }
 
+/** The pairs of PATH and host list with which the sandbox has been seen to start. */
+const proven = new Set<string>();
+
 export async function workspaceSandbox(options: SandboxOptions): Promise<Result<Confine>> {
   const { root, env, protectedPaths } = options;
   // The library would take such a path for a pattern, and guard something else.
@@ -97,8 +100,12 @@ export async function workspaceSandbox(options: SandboxOptions): Promise<Result<
     return refusal("part of the sandbox is missing", `Install ${missing.join(" and ")}`);
 
   const confine = confineWith(library, PATH, options);
-  const tried = await trial((folder) => confine(shellLine(":"), folder));
-  if (tried.ok) return ok(confine);
+  const pair = JSON.stringify([PATH, options.sandboxHosts]);
+  const tried = proven.has(pair) ? done : await trial((folder) => confine(shellLine(":"), folder));
+  if (tried.ok) {
+    proven.add(pair);
+    return ok(confine);
+  }
   return refusal(
     `the sandbox does not start: ${tried.problem.detail.replace(/\.$/, "")}`,
     "Check sandboxHosts and that bubblewrap may create user namespaces here",
