@@ -1,4 +1,4 @@
-import { AgentCard } from "@a2a-js/sdk";
+import { A2A_PROTOCOL_VERSION, A2A_VERSION_HEADER, AGENT_CARD_PATH, AgentCard } from "@a2a-js/sdk";
 import {
   type Client,
   ClientFactory,
@@ -8,6 +8,7 @@ import {
 } from "@a2a-js/sdk/client";
 import { A2AError, TaskNotCancelableError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import * as v from "valibot";
+import { isRecord, parseJson } from "../../core/contracts/json.ts";
 import {
   FencelineError,
   fail,
@@ -30,6 +31,8 @@ export interface Agent {
   /** As in `a2a://alias`. */
   address: string;
   card: AgentCard;
+  /** The card as the agent gave it. */
+  published: Record<string, unknown>;
   client: Client;
   /** Where its card says that tasks go. */
   endpoint: string;
@@ -44,7 +47,6 @@ export interface Meeting {
   signal: AbortSignal;
 }
 
-const CARD_PATH = ".well-known/agent-card.json";
 const BINDINGS = ["JSONRPC", "HTTP+JSON"];
 /** Agents that still speak version 0.3 of the protocol. */
 const legacyCompat = { enabled: true };
@@ -72,7 +74,7 @@ function explain(address: string, error: unknown, secrets: Expansion<AgentDefini
   return problem(status, "agent-error", `${address} ${fault}: ${quote(secrets.scrub(messageOf(cause)))}`);
 }
 
-function cardUrlOf({ url, cardPath = CARD_PATH, headers = {} }: AgentDefinition): Result<URL> {
+function cardUrlOf({ url, cardPath = AGENT_CARD_PATH, headers = {} }: AgentDefinition): Result<URL> {
   const home = readUrl(url, HTTP_SCHEMES);
   if (!home.ok) return home;
   if (!v.is(HeaderMap, headers)) {
@@ -89,14 +91,27 @@ function cardUrlOf({ url, cardPath = CARD_PATH, headers = {} }: AgentDefinition)
   });
 }
 
-async function readCard(cardUrl: URL, fetch: GuardedFetch, signal: AbortSignal): Promise<AgentCard> {
+async function readCard(
+  cardUrl: URL,
+  fetch: GuardedFetch,
+  signal: AbortSignal,
+): Promise<Pick<Agent, "card" | "published">> {
   const leash = leashOf(cardUrl.host, signal);
-  const fetchImpl: GuardedFetch = (input, init) => fetch(input, { ...init, signal: leash.signal });
-  const resolver = new DefaultAgentCardResolver({ fetchImpl, legacyCompat });
-  // The resolver checks nothing. This gives every field its type, and a default if it is missing.
-  return AgentCard.fromJSON(
-    await leash.within(SILENCE_MS, resolver.resolve(cardUrl.href, cardUrl.href)).finally(leash.cut),
+  const init = { headers: { [A2A_VERSION_HEADER]: A2A_PROTOCOL_VERSION }, signal: leash.signal };
+  const published = parseJson(
+    await leash
+      .within(
+        SILENCE_MS,
+        fetch(cardUrl, init).then((response) => response.text()),
+      )
+      .finally(leash.cut),
   );
+  if (!isRecord(published)) throw new Error("its card is not a JSON object");
+  // Normalizing checks nothing. `fromJSON` gives every field its type, and a default if it is missing.
+  return {
+    published,
+    card: AgentCard.fromJSON(new DefaultAgentCardResolver({ legacyCompat }).normalizeAgentCard(published)),
+  };
 }
 
 async function connect(
@@ -133,8 +148,15 @@ export async function meetAgent(
   const fetch = fetchFor(cardUrl.value, secrets, trusted, options);
   const problemOf = (error: unknown): Problem => explain(address, error, secrets);
   try {
-    const card = await readCard(cardUrl.value, fetch, signal);
-    return ok({ address, card, ...(await connect(card, cardUrl.value, fetch)), scrub: secrets.scrub, problemOf });
+    const { card, published } = await readCard(cardUrl.value, fetch, signal);
+    return ok({
+      address,
+      card,
+      published,
+      ...(await connect(card, cardUrl.value, fetch)),
+      scrub: secrets.scrub,
+      problemOf,
+    });
   } catch (error) {
     return {
       ok: false,

@@ -1,17 +1,17 @@
-import { AgentCard } from "@a2a-js/sdk";
 import * as v from "valibot";
 import { fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Connector, PreparedRequest, RemoteRequest } from "../../core/ports/connector.ts";
 import { readOptions } from "../web/request.ts";
 import type { Agent } from "./agent.ts";
-import { cancelTask, sendTask } from "./task.ts";
+import { sendTask } from "./send.ts";
+import { cancelTask } from "./task.ts";
 
 const Id = v.pipe(v.string("must be a string"), v.regex(/^\P{Cc}+$/u, "must be an id from #status"));
 const Options = v.strictObject({ task: v.optional(Id), context: v.optional(Id) });
 const EXAMPLE = '[{"task":"ID"}]';
 
 function prepare(agent: Agent, { op, url, body, options }: RemoteRequest): Result<PreparedRequest> {
-  const { address, card, scrub } = agent;
+  const { address, scrub } = agent;
   if (!/^[^:]*:\/\/[^/]*\/?$/.test(url)) {
     return fail(400, "invalid-url", "An agent's address has no path.", { recovery: `Use ${address}.` });
   }
@@ -26,7 +26,7 @@ function prepare(agent: Agent, { op, url, body, options }: RemoteRequest): Resul
 
   switch (op) {
     case "READ": {
-      const text = `${scrub(JSON.stringify(AgentCard.toJSON(card), null, 2))}\n`;
+      const text = `${scrub(JSON.stringify(agent.published, null, 2))}\n`;
       return ok({
         description,
         perform: async () => ok({ status: 200, channels: { body: { mimetype: "application/json", text } } }),

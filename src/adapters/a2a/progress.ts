@@ -1,3 +1,4 @@
+import { createHash, type Hash } from "node:crypto";
 import { type Artifact, type Message, type Part, type StreamResponse, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import { plural } from "../../core/text/characters.ts";
 
@@ -29,12 +30,28 @@ export const messageText = (message: Message | undefined): string =>
 export const stateName = (state: TaskState): string =>
   TaskState[state].replace("TASK_STATE_", "").toLowerCase().replace("_", "-");
 
+/** Enough to recognise the text shown so far without keeping it, since an agent can stream without end. */
+interface Shown {
+  length: number;
+  hash: Hash;
+}
+
+const nothingShown = (): Shown => ({ length: 0, hash: createHash("sha256") });
+
+const extended = ({ length, hash }: Shown, text: string): Shown => ({
+  length: length + text.length,
+  hash: hash.update(text, "utf16le"),
+});
+
+const startsWith = (text: string, { length, hash }: Shown): boolean =>
+  extended(nothingShown(), text.slice(0, length)).hash.digest().equals(hash.copy().digest());
+
 /** Keeps `progress` current, and writes only what is new in each update, be it an event or the whole task again. */
 export function reporter(
   progress: Progress,
   write: (channel: "body" | "status", text: string) => void,
 ): (update: Update) => void {
-  const written = new Map<string, string>();
+  const written = new Map<string, Shown>();
   let lastArtifact: string | undefined;
   let isMidLine = false;
   let lastStatus = "";
@@ -50,10 +67,10 @@ export function reporter(
     // Text parts are joined as they are, because a streamed artifact is stored as one part for each piece.
     const text = parts.map(partText).join("");
     const before = written.get(artifactId);
-    const isContinued = before !== undefined && (append || text.startsWith(before));
+    const isContinued = before !== undefined && (append || startsWith(text, before));
     const added = isContinued && !append ? text.slice(before.length) : text;
     if (added === "") return;
-    written.set(artifactId, isContinued ? before + added : text);
+    written.set(artifactId, extended(isContinued ? before : nothingShown(), added));
     writeBody(added, isContinued && lastArtifact === artifactId ? undefined : name);
     lastArtifact = artifactId;
   }

@@ -1,43 +1,24 @@
-import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Message, SendMessageRequest, TaskState } from "@a2a-js/sdk";
+import { TaskState } from "@a2a-js/sdk";
 import { ok, type Problem, problem, type Result } from "../../core/contracts/result.ts";
+import { waitFor } from "../../core/contracts/waiting.ts";
 import type { Page } from "../../core/ports/connector.ts";
 import type { Launcher, Run } from "../../core/ports/executor.ts";
+import { system } from "../system/index.ts";
 import { type Leash, leashOf } from "../web/leash.ts";
 import { SILENCE_MS } from "../web/options.ts";
 import { quote } from "../web/problems.ts";
 import type { Agent } from "./agent.ts";
-import { messageText, type Progress, reporter, stateName, type Update } from "./progress.ts";
+import { type Progress, reporter, stateName, type Update } from "./progress.ts";
 
-/** An agent that answers directly says nothing until it has thought. */
-const FIRST_ANSWER_MS = 300_000;
 /** Stopping waits for the agent to confirm, so this is short. */
 const CANCEL_MS = 5000;
 const FIRST_POLL_MS = 100;
 const LONGEST_POLL_MS = 5000;
 const FAILED_POLLS = 3;
 
-/** `task` makes it the answer to that task's question. */
-interface Letter {
-  text: string;
-  task?: string;
-  context?: string;
-}
-
 const isUnderWay = ({ state }: Progress): boolean =>
   [TaskState.TASK_STATE_UNSPECIFIED, TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING].includes(state);
-
-/** Sends the letter, once, and gives what comes back on that request. */
-async function* send({ client, card }: Agent, letter: Letter, signal: AbortSignal): AsyncGenerator<Update> {
-  const { text, task: taskId, context: contextId } = letter;
-  const request = SendMessageRequest.fromJSON({
-    message: { messageId: randomUUID(), role: "ROLE_USER", taskId, contextId, parts: [{ text }] },
-    // A new task's id is needed early, to cancel it. Asked to return at once, an old one may just repeat its question.
-    configuration: { returnImmediately: !card.capabilities?.streaming && taskId === undefined },
-  });
-  for await (const { payload } of client.sendMessageStream(request, { signal })) if (payload) yield payload;
-}
 
 /** One short call, on a leash of its own. */
 function briefly<T>(
@@ -56,7 +37,7 @@ function briefly<T>(
 export async function cancelTask(
   agent: Agent,
   id: string,
-  owner = new AbortController().signal,
+  owner: AbortSignal = new AbortController().signal,
 ): Promise<Result<Page>> {
   const task = await briefly(agent, CANCEL_MS, owner, (signal) =>
     agent.client.cancelTask({ tenant: "", id, metadata: undefined }, { signal }),
@@ -97,7 +78,7 @@ interface Following {
   report(update: Update): void;
 }
 
-/** For an agent that does not stream, or whose stream broke. */
+/** For an agent that does not stream, or whose stream broke. Gives a Problem if it has lost sight of the task. */
 async function poll({ agent, leash, progress, report }: Following): Promise<Problem | undefined> {
   const query = { tenant: "", id: progress.id, historyLength: 0 };
   let failures = 0;
@@ -108,38 +89,48 @@ async function poll({ agent, leash, progress, report }: Following): Promise<Prob
     if (task.ok) report({ $case: "task", value: task.value });
     else if (failures === FAILED_POLLS) return task.problem;
   }
-  return endingOf(agent, progress);
+  return undefined;
 }
 
-async function follow(
-  following: Following,
-  first: Update,
-  updates: AsyncGenerator<Update>,
-): Promise<Problem | undefined> {
-  const { progress, report } = following;
-  report(first);
+/** Reports updates until the task comes to rest or the connection ends. Throws only if the letter was not taken. */
+async function listen({ progress, report }: Following, updates: AsyncIterable<Update>): Promise<void> {
+  let isHeard = false;
   try {
     for await (const update of updates) {
+      // The reply to an answer opens with the task as it stood, still asking.
+      const mayBeStale = !isHeard && update.$case === "task";
+      isHeard = true;
       report(update);
-      if (update.$case === "statusUpdate" && !isUnderWay(progress)) break;
+      if (!isUnderWay(progress) && !mayBeStale) return;
     }
-  } catch {
+  } catch (error) {
+    if (!isHeard) throw error;
     // The task outlives its connection, and polling tells how it stands.
     progress.state = TaskState.TASK_STATE_UNSPECIFIED;
   }
-  return poll(following);
 }
 
-function taskStream(agent: Agent, leash: Leash, first: Update, updates: AsyncGenerator<Update>): Launcher {
-  const id = first.$case === "task" ? first.value.id : first.value.taskId;
+/** Follows a task to its end. Stopping it cancels the task. */
+export function taskStream(agent: Agent, leash: Leash, id: string, updates: AsyncIterable<Update>): Launcher {
   const progress: Progress = { id, context: "", state: TaskState.TASK_STATE_UNSPECIFIED, remark: "" };
+  let mayBeWorking = true;
   // However the following ends, even before it starts, nobody is left to use work that is still going on.
-  const released = new Promise((resolve) => {
-    leash.signal.addEventListener("abort", () => resolve(isUnderWay(progress) && cancelTask(agent, id)));
+  const released = waitFor(undefined, Infinity, system, leash.signal).then(async () => {
+    if (mayBeWorking) await cancelTask(agent, id);
   });
   async function stop(): Promise<void> {
     leash.cut();
     await released;
+  }
+  async function follow(following: Following): Promise<Problem | undefined> {
+    await listen(following, updates).catch((error: unknown) => {
+      // An answer that did not arrive leaves the task waiting for another try.
+      mayBeWorking = leash.signal.aborted;
+      throw error;
+    });
+    const lost = await poll(following);
+    mayBeWorking = lost !== undefined;
+    return lost ?? endingOf(agent, progress);
   }
   return {
     channels: ["body", "status"],
@@ -147,35 +138,11 @@ function taskStream(agent: Agent, leash: Leash, first: Update, updates: AsyncGen
       leash.handTo(io.signal);
       const report = reporter(progress, (channel, text) => io.write(channel, agent.scrub(text)));
       const ended: Run["ended"] = leash
-        .within(Infinity, follow({ agent, leash, progress, report }, first, updates))
+        .within(Infinity, follow({ agent, leash, progress, report }))
         .catch(agent.problemOf)
         .then((problem) => (problem ? { problem } : {}))
         .finally(stop);
       return ok({ ended, stop });
     },
   };
-}
-
-const answerPage = ({ scrub }: Agent, message: Message): Page => ({
-  status: 200,
-  channels: {
-    body: { mimetype: "text/markdown", text: scrub(messageText(message)) },
-    status: { mimetype: "text/plain", text: scrub(`context: ${message.contextId}\n`) },
-  },
-});
-
-/** A direct answer is a page, and a task is a stream. */
-export async function sendTask(agent: Agent, letter: Letter, signal: AbortSignal): Promise<Result<Page | Launcher>> {
-  const leash = leashOf(agent.address, signal);
-  const updates = send(agent, letter, leash.signal);
-  try {
-    const first = await leash.within(FIRST_ANSWER_MS, updates.next());
-    if (first.done) throw new Error("it sent no answer");
-    if (first.value.$case !== "message") return ok(taskStream(agent, leash, first.value, updates));
-    leash.cut();
-    return ok(answerPage(agent, first.value.value));
-  } catch (error) {
-    leash.cut();
-    return { ok: false, problem: agent.problemOf(error) };
-  }
 }

@@ -9,6 +9,9 @@ import { rootCause } from "./problems.ts";
 const systemResolver: Resolver = async (hostname) =>
   (await lookup(hostname, { all: true })).map(({ address }) => address);
 
+/** A name, or an address in its usual form: URL has already undone spellings such as `0x7f.1`. */
+export const hostnameOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");
+
 /** Nothing was sent, so the host's next address can be tried even for a write. */
 function neverConnected(error: unknown): boolean {
   const cause = rootCause(error);
@@ -21,8 +24,7 @@ async function permittedAddresses(
   url: URL,
   { allowPrivateNetwork, resolver = systemResolver }: Network,
 ): Promise<string[]> {
-  // URL has already put spellings such as `0x7f.1` in their usual form.
-  const name = url.hostname.replace(/^\[|\]$/g, "");
+  const name = hostnameOf(url);
   const found = isIP(name) ? [name] : (await resolver(name)).filter((address) => isIP(address));
   if (found.length === 0) throw new Error("its name has no address");
 

@@ -64,7 +64,7 @@ function prepareSocket(remote: RemoteRequest, options: WebOptions): Result<Prepa
   }
   return ok({
     host: remote.op === "READ" ? request.url.host : undefined,
-    description: describe({ ...request, method: "OPEN" }, request.first),
+    description: describe({ ...request, method: "CONNECT" }, request.first),
     perform: async (io) => ok((await import("./socket.ts")).socketStream(request, io, options)),
   });
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { FencelineError, problem } from "../../core/contracts/result.ts";
 import type { Run } from "../../core/ports/executor.ts";
 import { failureOf } from "./problems.ts";
@@ -17,6 +18,8 @@ export interface Leash {
 export function leashOf(host: string, firstOwner: AbortSignal): Leash {
   const controller = new AbortController();
   const { signal } = controller;
+  // Each hop of a redirect listens, and past ten listeners Node prints a warning.
+  setMaxListeners(Infinity, signal);
   let owner = firstOwner;
 
   const cut = (): void =>

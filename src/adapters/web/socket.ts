@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import WebSocket from "ws";
 import { done, FencelineError, fail, ok, problem, type Result } from "../../core/contracts/result.ts";
 import type { RemoteIo } from "../../core/ports/connector.ts";
@@ -8,6 +9,7 @@ import type { FetchResponse } from "../net/fetch.ts";
 import { toResponse } from "../net/node-fetch.ts";
 import { codeOf } from "../system/errors.ts";
 import { exchange, type Route } from "./exchange.ts";
+import { hostnameOf } from "./guard.ts";
 import { type Leash, leashOf, runOn } from "./leash.ts";
 import { SILENCE_MS, type WebOptions } from "./options.ts";
 import { refusalOf } from "./page.ts";
@@ -76,7 +78,13 @@ function handshake({ url, headers, signal }: HttpRequest, session: Session): Pro
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const { "sec-websocket-protocol": protocols, ...others } = headers;
-    const settings = { headers: others, maxPayload: session.options.maxBytes };
+    // Unlike `node:https`, the library would check the certificate against the address and not the Host header.
+    const name = hostnameOf(new URL(`ws://${headers.host}`));
+    const settings = {
+      headers: others,
+      maxPayload: session.options.maxBytes,
+      ...(!isIP(name) && { servername: name }),
+    };
     const socket = new WebSocket(url, protocols?.split(/\s*,\s*/) ?? [], settings);
     // Listening starts now, since the first frames can come in the same packet as the handshake's answer.
     const closed = relay(socket, session);
