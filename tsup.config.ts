@@ -15,6 +15,7 @@ export default defineConfig({
     cli: "runtimes/cli.ts",
     "search-worker": "src/adapters/search/worker.ts",
     "calculator-worker": "src/adapters/exec/calculators/worker.ts",
+    "tool-worker": "src/adapters/tools/worker.ts",
   },
   dts: { entry: library },
   format: "esm",

@@ -4,6 +4,8 @@ import type { Result } from "../contracts/result.ts";
 export interface Formats {
   /** The text of a binary format such as PDF. */
   project(mimetype: string, bytes: Uint8Array): Promise<Result<string> | undefined>;
+  /** A host's own format for this path. It comes before any other, and `mimetype` is that of the text it gives. */
+  hosted?(path: string): { mimetype: string; project(bytes: Uint8Array): Promise<Result<string>> } | undefined;
   /** The read-only `#readable` channel, in Markdown. */
   readable(mimetype: string, text: string): Promise<string | undefined>;
   /** One short line on what the text is. It is asked of every item that FIND lists, so it must be cheap. */
