@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { deferred } from "../../src/core/contracts/waiting.ts";
-import { user } from "../support/cli.ts";
+import { CLI, user } from "../support/cli.ts";
 import { answer, op, testEngine } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
-import { checkout } from "../support/scratch.ts";
+import { checkout, git, writeTree } from "../support/scratch.ts";
 
 const flags = (url: string) => ["--model", "m", "--base-url", url, "--approve", "accept", "--set", "leaseMs=600"];
 const until = (condition: () => unknown) => vi.waitUntil(condition, 30_000);
@@ -115,3 +115,21 @@ test("engine.resume() carries on unfinished loops, but only on the checkout that
   expect((await fenceline([...args, "--rebind"])).code).toBe(0);
   expect([kept, replaced].map((root) => existsSync(join(root, "new.txt")))).toEqual([true, true]);
 });
+
+test.each(["renameSync", "linkSync", "unlinkSync"])(
+  "killed at the %s of a write, it leaves no temporary file once resumed",
+  async (call) => {
+    const server = await modelServer({
+      replies: [op("EDIT (a.txt) <1>", "A") + op("EDIT (new.txt)", "new") + answer()],
+    });
+    const root = checkout({ "a.txt": "a\n" });
+    const { fenceline, home } = user(root);
+    const dying = `const fs = require("fs"); fs.${call} = () => process.kill(process.pid, "SIGKILL"); require("module").syncBuiltinESMExports();`;
+    writeTree(home, { "dying.cjs": dying });
+    await fenceline(["run", "Go", ...flags(server.url)], { command: ["node", "-r", join(home, "dying.cjs"), CLI] });
+    expect(git(root, "status", "--porcelain")).toContain(".fenceline-");
+
+    expect((await fenceline(["resume"])).code).toBe(0);
+    expect(git(root, "status", "--porcelain")).toBe(" M a.txt\n?? new.txt\n");
+  },
+);

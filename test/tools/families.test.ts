@@ -85,10 +85,11 @@ test("skills are listed at the start, read and run on demand, and found again ea
   expect(packets[1]).toMatch(/1:released.*Now available: worker:\/\/~\/_plurnk\/skills\/deploy\.md/s);
   expect(foundPaths(turn(3)[1])).toEqual(["skill://deploy/SKILL.md", "skill://deploy/go.sh"]);
 
+  writeTree(root, skill("broken"));
   await expect(workspace.manage("skills", "remove", { alias: "release" })).rejects.toThrow("Disable it");
   await workspace.manage("skills", "disable", { alias: "release" });
   expect(await workspace.manage("skills", "list")).toMatchObject([
-    { state: "unavailable" },
+    { state: "active" },
     { state: "active" },
     { state: "disabled" },
   ]);

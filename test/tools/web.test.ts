@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { ProposalEvent } from "fenceline";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { WebSocketServer } from "ws";
 import { answer, converse, foundPaths, op, outcomes, project } from "../support/harness.ts";
 
 const LOCAL = { settings: { allowPrivateNetwork: true } };
@@ -23,7 +24,7 @@ async function site(handler?: RequestListener) {
     server.closeAllConnections();
   });
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
-  return { host, url: `http://${host}`, requests };
+  return { server, host, url: `http://${host}`, requests };
 }
 
 test("by default a private address is refused, and nothing is sent", async () => {
@@ -129,4 +130,28 @@ test("an event stream stays open, and KILL closes it without a DELETE", async ()
     200,
   ]);
   expect([turn(3)[0].body?.text, requests]).toEqual([expect.stringContaining("tick"), ["GET /feed"]]);
+});
+
+test("a socket that SEND opens is the one that later operations reach", async () => {
+  const { server, host } = await site();
+  const frames: string[] = [];
+  let connections = 0;
+  new WebSocketServer({ server }).on("connection", (socket) => {
+    connections++;
+    socket.on("message", (frame) => frames.push(String(frame)) && socket.send(`got ${frame}`));
+  });
+  const at = `(ws://${host}/chat)`;
+  const echoed = () => vi.waitUntil(() => frames.length === 2).then(() => op("WAIT <0.002>"));
+  const script = [
+    op(`SEND ${at}`, "one") + op(`EDIT ${at}`, "two"),
+    echoed,
+    op(`READ ${at}`) + op(`KILL ${at}`),
+    answer(),
+  ];
+  const { turn } = await converse({}, script, LOCAL);
+  expect([outcomes(turn(2)), outcomes(turn(4))]).toEqual([
+    ["SEND 102", "EDIT 200"],
+    ["READ 200", "KILL 200"],
+  ]);
+  expect([connections, turn(4)[0].body?.text]).toEqual([1, "got one\ngot two"]);
 });

@@ -9,14 +9,24 @@ import { placeOf } from "./disk-place.ts";
 import { diskFailure, readOnlyFile } from "./disk-problems.ts";
 import { collision, sameContent } from "./expectation.ts";
 
+/** The same for the same write, so that doing it again after a crash clears away the copy that was left. */
+const draftOf = (target: string, content: Uint8Array): string =>
+  join(dirname(target), `.fenceline-${system.digest(target + system.digest(content)).slice(0, 12)}.tmp`);
+
+export function removeDraft(target: string, content: Uint8Array): void {
+  attempt(() => fs.rmSync(draftOf(target, content), { force: true }));
+}
+
 /** Runs `publish` on a finished copy of `content` beside `target`, and leaves no trace of the copy. */
 function stage<T>(target: string, content: Uint8Array, mode: number | undefined, publish: (draft: string) => T): T {
-  const draft = join(dirname(target), `.fenceline-${system.randomId(12)}.tmp`);
+  const draft = draftOf(target, content);
+  const remove = (): unknown => fs.lstatSync(draft, { throwIfNoEntry: false }) && attempt(() => fs.unlinkSync(draft));
   try {
+    remove();
     fs.writeFileSync(draft, content, { flag: "wx", mode });
     return publish(draft);
   } finally {
-    attempt(() => fs.rmSync(draft, { force: true }));
+    remove();
   }
 }
 

@@ -7,7 +7,7 @@ import type { Files, Place } from "../../core/ports/files.ts";
 import { attempt, reasonOf } from "../system/errors.ts";
 import { placeOf } from "./disk-place.ts";
 import { diskFailure, leadsNowhere } from "./disk-problems.ts";
-import { writeToDisk } from "./disk-write.ts";
+import { removeDraft, writeToDisk } from "./disk-write.ts";
 import { noSuchFile } from "./expectation.ts";
 
 /** Up to here, reading a file takes less time than handing the job to another thread. */
@@ -96,6 +96,7 @@ export function openDiskFiles(given: string): Result<{ root: string; files: File
     sizes: (paths) => sizes(root, paths),
     walk: (path) => walk(root, path),
     write: async (write) => writeToDisk(root, write),
+    tidy: async (path, content) => removeDraft(join(root, path), content),
   };
   return ok({ root, files });
 }

@@ -78,6 +78,7 @@ export const webConnectors = (options: WebOptions): Connector[] => [
   },
   {
     schemes: SOCKET_SCHEMES,
+    sockets: true,
     traits: ["web"],
     example: "wss://host/path: READ opens the socket, SEND writes a frame, KILL closes it",
     prepare: (request) => prepareSocket(request, options),

@@ -91,7 +91,10 @@ export async function applyChange(change: Change, context: Context): Promise<Res
   const current = await contentOf(change.address, checkout);
   if (!current.ok) return current;
   const now = current.value && system.digest(current.value);
-  if (now === change.after) return ok(await checkout.wrote(change.address, now !== null));
+  if (now === change.after) {
+    if (current.value) await checkout.root.files.tidy?.(change.address, current.value);
+    return ok(await checkout.wrote(change.address, now !== null));
+  }
   if (now !== change.before) return collision(`${change.address} has just been changed by someone else`);
 
   const content = await changed(current.value, change, blobs);

@@ -4,7 +4,7 @@ import type { Draft } from "../journal/rows.ts";
 import { previewed } from "../log/body.ts";
 import type { Connector, Page, PreparedRequest } from "../ports/connector.ts";
 import type { Launcher } from "../ports/executor.ts";
-import { openStream } from "./command.ts";
+import { openStream, type PlannedCommand } from "./command.ts";
 import { type Context, finishSteps, openTurn } from "./context.ts";
 import { refused, reviewOf } from "./review.ts";
 
@@ -76,14 +76,14 @@ export async function fetchPage(connector: Connector, url: string, context: Cont
 export interface PlannedCall {
   draft: Draft;
   proposal: Omit<Proposal, "id">;
-  /** Names the stream, should the answer be one. */
-  scheme: string;
+  /** For the stream, should the answer be one. */
+  start: PlannedCommand["start"];
   perform(): Promise<Result<Page | Launcher | undefined>>;
 }
 
 export async function performCall(
   step: number,
-  { draft, proposal, scheme, perform }: PlannedCall,
+  { draft, proposal, start, perform }: PlannedCall,
   context: Context,
 ): Promise<void> {
   const verdict = await reviewOf(proposal, draft, context);
@@ -97,15 +97,20 @@ export async function performCall(
   if (answer.value && isLauncher(answer.value)) {
     return openStream(
       step,
-      { start: { executor: scheme }, draft: { ...draft, status: 102 }, launcher: answer.value, manner: "open" },
+      { start, draft: { ...draft, status: 102 }, launcher: answer.value, manner: "open" },
       context,
     );
   }
-  const [reply] = Object.values(answer.value?.channels ?? {});
+  // The answer cannot be read again, so its short channels go into the row too.
+  const [[, reply] = [], ...others] = Object.entries(answer.value?.channels ?? {});
+  const brief = others.flatMap(([name, { text }]) =>
+    text.length <= context.settings.errorDetailChars ? [[`#${name}`, text]] : [],
+  );
+  const facts = { ...draft.facts, ...Object.fromEntries(brief) };
   finishSteps(
     context,
     [step],
-    [{ ...draft, status: answer.value?.status ?? 200, ...previewed(reply?.text ?? "", context.settings) }],
+    [{ ...draft, facts, status: answer.value?.status ?? 200, ...previewed(reply?.text ?? "", context.settings) }],
   );
 }
 

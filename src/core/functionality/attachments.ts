@@ -8,10 +8,12 @@ export interface Wanted {
   alias: string;
   definition: unknown;
   trusted: boolean;
+  /** Changes when something that was found has changed, so that a failure is not remembered past its repair. */
+  revision?: string;
 }
 
-const keyOf = ({ family, alias, definition, trusted }: Wanted): string =>
-  JSON.stringify([family.name, alias, definition, trusted]);
+const keyOf = ({ family, alias, definition, trusted, revision }: Wanted): string =>
+  JSON.stringify([family.name, alias, definition, trusted, revision]);
 
 export function checkDefinition(family: Family, definition: unknown): Result<unknown> {
   const parsed = v.safeParse(family.definition, definition);

@@ -55,11 +55,12 @@ export class Definitions {
   /** Sorted by alias, so that no reordering upstream changes a packet. */
   async of(family: Family): Promise<Defined[]> {
     const defined = new Map<string, Defined>();
-    const give = (origin: Defined["origin"], alias: string, definition: unknown): void => {
+    const give = (origin: Defined["origin"], alias: string, definition: unknown, revision?: string): void => {
       const enabled = !(isRecord(definition) && definition.disabled === true);
-      defined.set(alias, { family, alias, definition, origin, enabled, trusted: origin !== "model" });
+      defined.set(alias, { family, alias, definition, origin, enabled, revision, trusted: origin !== "model" });
     };
-    for (const { alias, definition } of (await family.found?.()) ?? []) give("found", alias, definition);
+    for (const { alias, definition, summary } of (await family.found?.()) ?? [])
+      give("found", alias, definition, summary);
     for (const [alias, definition] of Object.entries(configured(family, this.#host.settings)))
       give("operator", alias, definition);
     for (const { family: name, alias, author, definition, enabled } of this.#host.state.definitions.values()) {

@@ -57,11 +57,15 @@ export class Functionality {
     this.definitions = new Definitions({ ...host, isTaken: (name) => isReserved(name, kit) });
   }
 
-  /** The same object for as long as nothing has changed. A definition that is broken is reported once and left out. */
-  async toolset(terms: ToolsetTerms, onBroken: (alias: string, cause: Problem) => void): Promise<Toolset> {
+  /** The same object for as long as nothing has changed. A definition that is broken is reported once, and left out until `retry`. */
+  async toolset(
+    terms: ToolsetTerms,
+    retry: boolean,
+    onBroken: (alias: string, cause: Problem) => void,
+  ): Promise<Toolset> {
     const defined = await Promise.all(this.families.map((family) => this.definitions.of(family)));
     const wanted = defined.flat().filter(({ enabled }) => enabled);
-    const results = await Promise.all(wanted.map((definition) => this.definitions.attach(definition)));
+    const results = await Promise.all(wanted.map((definition) => this.definitions.attach(definition, retry)));
     this.#host.attachments.retain(this.#host.state.name, wanted);
 
     const [attached, sources] = [[] as Attachment[], [] as Source[]];

@@ -5,6 +5,8 @@ import type { System } from "../ports/system.ts";
 
 const POLL_MS = 100;
 const RENEWALS = 3;
+/** A lease runs out a little early, so that the next holder is at work by the time `leaseMs` has passed. */
+const TERM = 0.9;
 
 export interface LeasePorts {
   storage: Storage;
@@ -45,7 +47,7 @@ export async function takeLease(
   const { storage, system, leaseMs } = ports;
   let validUntil = 0;
   const acquire = async (): Promise<Result<boolean>> => {
-    const expiresAt = system.now() + leaseMs;
+    const expiresAt = system.now() + Math.floor(leaseMs * TERM);
     const lease = await storage.acquire({ name, holder, expiresAt }, system.now());
     if (lease.ok && lease.value.holder === holder) validUntil = expiresAt;
     return lease.ok ? ok(lease.value.holder === holder) : lease;

@@ -24,7 +24,7 @@ export async function feed(stream: LiveStream, step: RemoteStep, context: Contex
     const sent = await input.value(text);
     return sent.ok ? ok(undefined) : sent;
   };
-  return { call: { draft, proposal, scheme: stream.executor, perform } };
+  return { call: { draft, proposal, start: stream, perform } };
 }
 
 export async function stopLive(stream: LiveStream, step: Step, context: Context): Promise<Plan> {
@@ -78,5 +78,12 @@ export async function planRemote(
   if (!request.ok) return failing(step, request);
   const draft = draftOf(step);
   const proposal = { op, targets: draft.operands ?? [], command: request.value.description, aside: aside || undefined };
-  return { call: { draft, proposal, scheme: locator.address.scheme, perform: () => carryOut(request.value, context) } };
+  return {
+    call: {
+      draft,
+      proposal,
+      start: { executor: locator.address.scheme, url: connector.sockets ? url : undefined },
+      perform: () => carryOut(request.value, context),
+    },
+  };
 }

@@ -39,6 +39,8 @@ export interface Connector {
   /** Where several connectors share a scheme: the one authority, as in `a2a://name`, that this one answers for. */
   readonly authority?: string;
   readonly traits?: readonly string[];
+  /** An address is one connection: while a stream to it is open, later operations on it go to that stream. */
+  readonly sockets?: boolean;
   /** One line for the packet's list of resources. Absent where a document introduces it. */
   readonly example?: string;
   /** Checks a request, and does nothing yet: 400 for a bad address or option, 501 for an operation it lacks. */

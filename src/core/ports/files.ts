@@ -39,4 +39,6 @@ export interface Files {
    * the ones that a deletion leaves empty.
    */
   write(write: FileWrite): Promise<Result<void>>;
+  /** Clears away whatever a write of this content left behind when a crash cut it short. */
+  tidy?(path: string, content: Uint8Array): Promise<void>;
 }
