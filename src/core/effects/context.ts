@@ -21,8 +21,9 @@ export interface Delegation {
 
 /** The other workers, as one of them deals with them. What is not async takes effect with the step that asks for it. */
 export interface Team {
+  /** Who gets its result: the nearest worker above it that has not finished. */
   readonly parent?: string;
-  /** Its live direct children. */
+  /** The live workers whose results it gets. */
   readonly children: string[];
   /** The loop at the top of the tree, whose bill and cost limit cover all below it. */
   readonly payer: Loop;
@@ -55,7 +56,7 @@ export interface Context extends World {
   /** Puts the turn's proposal to the client, and resolves once it is decided, `ms` have passed or the loop stops. */
   askClient(ms: number): Promise<void>;
   /** One call to the child model. */
-  askModel(prompt: string): Promise<Result<string>>;
+  askModel(prompt: string, step: number): Promise<Result<string>>;
   /** Where a write that begins now stands among all those of the workspace. */
   stamp(): { order: number; during: Moment };
 }

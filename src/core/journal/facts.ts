@@ -137,6 +137,8 @@ export const WorkerFact = v.variant("type", [
   }),
   /** A row for the next turn. It `wakes` a parked loop, and must be seen before the loop concludes. */
   fact("arrived", { draft: Draft, wakes: v.optional(v.boolean()) }),
+  /** How many of the changes to shared entries it has been told of. */
+  fact("heard", { changes: v.number() }),
   fact("replied", { text: v.string() }),
   /** A request by a descendant, which counts toward this loop's bill and limit. */
   fact("delegated", { accounting: RequestAccounting }),
@@ -174,6 +176,8 @@ export const WorkerFact = v.variant("type", [
   fact("response", {
     route: v.string(),
     aside: v.optional(v.boolean()),
+    /** The BARE that it answers. */
+    step: v.optional(v.number()),
     accounting: RequestAccounting,
     emission: v.optional(Emission),
     overflow: v.optional(v.boolean()),
@@ -231,6 +235,8 @@ export const WorkspaceFact = v.variant("type", [
   }),
   /** Whether a worker has an unfinished loop, so that this is known without loading it. */
   fact("live", { name: v.string(), live: v.boolean(), at: v.number() }),
+  /** The row that tells others of a change to a shared entry. */
+  fact("announced", { by: v.string(), draft: Draft }),
   /** The `members` definitions that a worker has enabled. */
   fact("members", { worker: v.string(), rules: v.array(v.object({ glob: v.string(), byModel: v.boolean() })) }),
   fact("entry", { path: v.string(), hunks: v.nullable(v.unwrap(Change.entries.hunks)) }),

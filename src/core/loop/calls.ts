@@ -15,6 +15,8 @@ export interface Call {
   packet: Packet;
   weight: number;
   routes: readonly Route[];
+  /** For a BARE: its place in the program. */
+  step?: number;
   /** For the turn's own packet: why a reply must not run, if so. Without it the reply is only data. */
   judge?(emission: Emission): Problem | undefined;
 }
@@ -51,7 +53,7 @@ async function request(
   context: LoopContext,
 ): Promise<Extract<CallOutcome, { kind: "reply" }> | ProviderFailure> {
   const { settings, signal, loop, cacheKey } = context;
-  const { packet, judge } = call;
+  const { packet, judge, step } = call;
   const aside = judge ? undefined : true;
   const { maxOutputTokens } = await capacityOf(route, context.self.route(route.id), settings);
   context.record({ type: "request", route: route.id, aside });
@@ -91,7 +93,7 @@ async function request(
   }
   const emission = { text: outcome.text, reasoning: outcome.reasoning, cutOff: outcome.cutOff };
   const refusal = judge?.(emission);
-  context.record({ type: "response", route: route.id, aside, accounting, emission, problem: refusal });
+  context.record({ type: "response", route: route.id, aside, step, accounting, emission, problem: refusal });
   return { kind: "reply", emission, refusal };
 }
 

@@ -109,10 +109,13 @@ export async function infer(context: LoopContext): Promise<void> {
 
 const ASIDE_SYSTEM = { text: "Answer the request in plain text. You have no tools." };
 
-/** One call with nothing but `prompt`. Its reply is never parsed. */
-export async function askAside(prompt: string, context: LoopContext): Promise<Result<string>> {
+/** One call with nothing but `prompt`. Its reply is never parsed, and once stored, never asked for again. */
+export async function askAside(prompt: string, step: number, context: LoopContext): Promise<Result<string>> {
   const packet = { system: ASIDE_SYSTEM, log: [], tail: prompt };
-  const outcome = await callModel({ packet, weight: weightOf(prompt.length), routes: context.childRoutes }, context);
+  const emission = openTurn(context).asides?.get(step);
+  const outcome = emission
+    ? ({ kind: "reply", emission } as const)
+    : await callModel({ packet, weight: weightOf(prompt.length), routes: context.childRoutes, step }, context);
   if (outcome.kind !== "reply") return { ok: false, problem: outcome.problem };
   const { text, cutOff } = outcome.emission;
   if (!text.trim()) return fail(502, "empty-reply", "The model gave no answer.");

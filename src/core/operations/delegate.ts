@@ -57,8 +57,8 @@ export async function bare(first: PlainStep, context: Context, later: Later): Pr
   const tasks: [PlainStep, Result<string>][] = [];
   for (const step of [first, ...absorbs]) tasks.push([step, await taskOf(step, step.statement.target, context)]);
   const ask = async ([step, task]: (typeof tasks)[number]): Promise<Draft> => {
-    const answer = task.ok && !context.signal.aborted ? await context.askModel(task.value) : task;
+    const answer = task.ok ? await context.askModel(task.value, step.index) : task;
     return answer.ok ? draftOf(step, { body: textBody(answer.value) }) : failed(step, answer.problem);
   };
-  return { rows: await Promise.all(tasks.map(ask)), absorbs };
+  return context.signal.aborted ? {} : { rows: await Promise.all(tasks.map(ask)), absorbs };
 }

@@ -33,6 +33,8 @@ export interface Turn {
   writing?: FactOf<"write.begun">;
   calling?: FactOf<"call.begun">;
   readonly changes: Change[];
+  /** The answers to its BAREs, by step. */
+  asides?: Map<number, Emission>;
 }
 
 /** One task of a worker, from prompt to final status. */
@@ -95,12 +97,12 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
 });
 
 /** A loop as a fork remembers it: over, and paid for by another. */
-export const asHistory = ({ number, terms, prompts, turns, ending }: Loop): Loop => ({
+export const asHistory = ({ number, terms, prompts, turns, closing, ending }: Loop): Loop => ({
   ...newLoop(number, terms),
   prompts: [...prompts],
 
   turns,
-  ending: ending ?? { status: 200 },
+  ending: ending ?? closing ?? { status: 200 },
 });
 
 export interface StreamState extends StreamStart {

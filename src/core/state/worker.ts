@@ -28,7 +28,9 @@ export class WorkerState {
   /** File changes that have not been undone. */
   written: Written[] = [];
   /** Rows for the next turn. */
-  inbox: FactOf<"arrived">[] = [];
+  inbox: FactOf<"arrived">[];
+  /** How many of the changes to shared entries it has been told of. */
+  heard: number;
   /** Questions of running streams, by id. */
   readonly questions = new Map<string, FactOf<"asked"> & { resolution?: FactOf<"answered">["resolution"] }>();
   /** By `family/alias`. */
@@ -55,7 +57,12 @@ export class WorkerState {
     this.loops = source?.loops.map(asHistory) ?? [];
     this.programs = new Map(source?.programs);
     this.streams = new Map(source?.streams);
-    for (const { path, end } of source?.openStreams ?? []) if (!end) this.streams.delete(path);
+    for (const stream of source?.openStreams ?? []) {
+      if (stream.end) this.openStreams.add(stream);
+      else this.streams.delete(stream.path);
+    }
+    this.inbox = [...(source?.inbox ?? [])];
+    this.heard = source?.heard ?? 0;
     this.definitions = new Map(source?.definitions);
     this.vocabulary = source?.vocabulary;
     this.preferences = source?.preferences ?? {};
@@ -79,6 +86,9 @@ export class WorkerState {
     switch (fact.type) {
       case "arrived":
         this.inbox.push(fact);
+        break;
+      case "heard":
+        this.heard = fact.changes;
         break;
       case "capabilities":
         this.capabilities = fact.policy;
@@ -208,6 +218,8 @@ export class WorkerState {
         loop.requests.push(fact.accounting);
         loop.spend.add(fact.accounting);
         if (!fact.aside) this.#answer(fact, loop, turn);
+        else if (fact.emission && fact.step !== undefined)
+          turn.asides = (turn.asides ?? new Map()).set(fact.step, fact.emission);
         break;
       case "program":
         this.#admit({ text: fact.text, reasoning: "", cutOff: false }, loop, turn);

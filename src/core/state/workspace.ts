@@ -20,6 +20,8 @@ export class WorkspaceState {
   readonly workers = new Map<string, Birth>();
   /** Workers with an unfinished loop. */
   readonly live = new Set<string>();
+  /** Every change to a shared entry. Each worker knows how far it has read. */
+  readonly announcements: Of<"announced">[] = [];
   /** Each worker's enabled `members` definitions. */
   readonly members = new Map<string, Of<"members">["rules"]>();
 
@@ -34,6 +36,7 @@ export class WorkspaceState {
       else if (fact.type === "named") this.name = fact.name;
       else if (fact.type === "worker") this.workers.set(fact.name, fact);
       else if (fact.type === "entry") this.shared.apply(fact.path, fact.hunks);
+      else if (fact.type === "announced") this.announcements.push(fact);
       else if (fact.type === "live") this.live[fact.live ? "add" : "delete"](fact.name);
       else if (fact.type === "members") this.members.set(fact.worker, fact.rules);
     });
@@ -47,6 +50,17 @@ export class WorkspaceState {
   ancestorsOf(name: string): string[] {
     const parent = this.parentOf(name);
     return parent === undefined ? [] : [parent, ...this.ancestorsOf(parent)];
+  }
+
+  /** Who waits for a worker and gets its result: its parent, or if that has finished, the nearest above that has not. */
+  supervisorOf(name: string): string | undefined {
+    return this.ancestorsOf(name).find((ancestor) => this.live.has(ancestor));
+  }
+
+  /** The worker whose log a fork's begins with, through any number of forks. */
+  originOf(name: string): string {
+    const source = this.workers.get(name)?.fork?.worker;
+    return source === undefined ? name : this.originOf(source);
   }
 
   /** The conversation that a worker is part of. */

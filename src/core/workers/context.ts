@@ -66,7 +66,7 @@ export function contextFor(
     shared: session.state.shared,
     versions: session.versions,
     team: new WorkerTeam(worker, loop, equipment, signal),
-    cacheKey: `${session.id}-${session.state.workers.get(name)?.fork?.worker ?? name}`,
+    cacheKey: `${session.id}-${session.state.originOf(name)}`,
     get authority() {
       return principal.authorityOver(loop);
     },
@@ -83,8 +83,14 @@ export function contextFor(
         author: loop.terms.route ? "model" : "client",
         canAsk: loop.terms.canAsk ?? false,
       } as const;
-      const preparing = principal.functionality.toolset(terms, (alias, { detail }) =>
-        context.record({ type: "notice", notice: notice("warn", "unavailable", `${alias} is unavailable. ${detail}`) }),
+      const preparing = principal.functionality.toolset(
+        terms,
+        tools === NO_TOOLS && !worker.parent,
+        (alias, { detail }) =>
+          context.record({
+            type: "notice",
+            notice: notice("warn", "unavailable", `${alias} is unavailable. ${detail}`),
+          }),
       );
       const ready = await waitFor(preparing, Infinity, system, signal);
       if (!ready) return;
@@ -109,7 +115,7 @@ export function contextFor(
       if (proposal)
         await stopwatch.pausing(() => putToPerson(worker, { type: "proposal", proposal }, isOpen, ms, signal));
     },
-    askModel: (prompt) => askAside(prompt, context),
+    askModel: (prompt, step) => askAside(prompt, step, context),
     sleep: (ms) => stopwatch.pausing(() => waitFor(worker.woken, ms, system, signal)),
     activeMs: () => stopwatch.elapsedMs,
     stamp() {

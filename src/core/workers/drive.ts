@@ -7,8 +7,8 @@ import { limitOf } from "../settings/settings.ts";
 import type { Loop } from "../state/loop.ts";
 import { contextFor } from "./context.ts";
 import { settleLeftovers } from "./leftovers.ts";
+import { hearOfShared } from "./relay.ts";
 import { Stopwatch } from "./stopwatch.ts";
-import { forChildren } from "./team.ts";
 import type { Worker } from "./worker.ts";
 
 /** One stretch of work on a loop, from being started or resumed until it ends or has to stop. */
@@ -34,6 +34,10 @@ export class Drive {
     this.finished = Promise.resolve()
       .then(() => this.#run(contextFor(worker, loop, equipment, this.#controller.signal, this.#stopwatch)))
       .finally(onFinished);
+  }
+
+  get isStopping(): boolean {
+    return this.#stopped !== undefined;
   }
 
   stop(reason: Problem, how: "ends" | "pauses"): void {
@@ -71,15 +75,17 @@ export class Drive {
     if (context.signal.aborted || this.loop.closing) return;
 
     if (this.loop.parked?.reason) context.record({ type: "loop.woke" });
+    hearOfShared(worker);
     // A child starts on what its parent has just seen.
     if (worker.parent) return;
     context.checkout?.invalidate();
-    for (const name of session.state.liveBelow(worker.name)) (await session.worker(name)).work(forChildren(context));
+    for (const name of session.state.liveBelow(worker.name)) (await session.worker(name)).work(context);
   }
 
   /** The top of a tree takes all below it along. Commands run on. */
   async #setAside(reason: Problem): Promise<void> {
     const worker = this.#worker;
+    this.stop(reason, "pauses");
     const running = (): Worker[] =>
       [...worker.session.loaded.values()].filter(
         (other) => other !== worker && other.top === worker && other.isRunning,

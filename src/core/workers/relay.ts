@@ -10,6 +10,7 @@ const QUIET = new Set(["NOTE", "FIND", "READ", "OPEN", "FOLD", "WAIT", "BARE", "
 /** A write, a command, a message or a spawn that went through. */
 const isAction = ({ op, status, origin, display, operands }: Row): boolean =>
   status < 300 &&
+  status !== 204 &&
   (!origin || origin === "client") &&
   display === undefined &&
   !QUIET.has(op) &&
@@ -20,23 +21,44 @@ function changesSharedEntries({ op, operands = [] }: Row): boolean {
   return written.some((operand) => operand.startsWith("worker:///"));
 }
 
-const from = ({ name }: Worker): Pick<Draft, "origin" | "facts"> => ({
+/** An address of a worker's own, such as `worker://~/a.md` or `sh:///1/2/3`, as another has to write it. */
+const asOthersNameIt = (address: string, { name }: Worker): string =>
+  address.replace(address.startsWith("worker:") ? /(?<=^worker:\/\/)~/ : /(?<=^[^/]+:\/\/)~?(?=\/\d)/, name);
+
+const from = ({ name }: Worker, facts?: Draft["facts"]): Pick<Draft, "origin" | "facts"> => ({
   origin: "worker",
-  facts: { source: `worker://${name}` },
+  facts: { source: `worker://${name}`, ...facts },
 });
+
+/** Passes on the changes to shared entries that it has not had, so one that was idle or not loaded misses none. */
+export function hearOfShared(worker: Worker): void {
+  const { name, state, session } = worker;
+  const { announcements } = session.state;
+  if (state.heard === announcements.length || !state.loop?.terms.route) return;
+  // A new worker's first turn lists the entries as they are.
+  const unheard = state.log.items.length > 0 ? announcements.slice(state.heard) : [];
+  for (const { by, draft } of unheard) if (by !== name) worker.record({ type: "arrived", draft });
+  worker.record({ type: "heard", changes: announcements.length });
+}
 
 /** Others learn of it in their next turn, as a folded row. It wakes nobody. */
 function tellOfAction(worker: Worker, row: Row): void {
-  const { op, status, operands, pattern, body, preview } = row;
-  const others = changesSharedEntries(row)
-    ? [...worker.session.loaded.values()].filter((other) => other !== worker && other.state.loop?.terms.route)
-    : [];
-  const draft: Draft = { op, status, operands, pattern, body, preview, ...from(worker), display: "folded" };
-  for (const witness of new Set([...others, ...(worker.parent ? [worker.parent] : [])]))
-    witness.record({ type: "arrived", draft });
+  const { name, session, supervisor } = worker;
+  const { op, status, pattern, body, preview, facts: { stream, worker: child } = {} } = row;
+  const operands = row.operands?.map((operand) => asOthersNameIt(operand, worker));
+  const facts = { stream: stream && asOthersNameIt(String(stream), worker), worker: child };
+  const draft: Draft = { op, status, operands, pattern, body, preview, ...from(worker, facts), display: "folded" };
+  if (changesSharedEntries(row)) {
+    session.record({ type: "announced", by: name, draft });
+    for (const other of session.loaded.values()) hearOfShared(other);
+  }
+  // What is sent to the supervisor itself arrives as a prompt.
+  else if (op !== "SEND" || operands?.[0] !== `worker://${supervisor?.name}`)
+    supervisor?.record({ type: "arrived", draft });
 }
 
 function tellOfEnding(worker: Worker, { status, problem, content = "" }: Ending): void {
+  const { supervisor } = worker;
   const draft: Draft = {
     op: "SEND",
     status,
@@ -46,8 +68,8 @@ function tellOfEnding(worker: Worker, { status, problem, content = "" }: Ending)
     display: problem ? "folded" : undefined,
   };
   // A parent that stopped its child knows how that ended.
-  worker.parent?.record({ type: "arrived", draft, wakes: problem?.by !== worker.parent.name });
-  worker.parent?.wake();
+  supervisor?.record({ type: "arrived", draft, wakes: problem?.by !== supervisor.name });
+  supervisor?.wake();
 }
 
 export function shareMembers({ name, state, session }: Worker): void {
@@ -71,7 +93,8 @@ export function relay(worker: Worker, fact: WorkerFact): void {
       tellOfEnding(worker, fact.ending);
       break;
     case "response":
-      if (worker.parent) worker.top.record({ type: "delegated", accounting: fact.accounting });
+      for (let above = worker.supervisor; above; above = above.supervisor)
+        above.record({ type: "delegated", accounting: fact.accounting });
       break;
     case "row":
       if (isAction(fact.row)) tellOfAction(worker, fact.row);

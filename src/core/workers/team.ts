@@ -37,14 +37,11 @@ export function claimName(asked: string | undefined, stem: string, { state: { wo
 }
 
 /** Cancels whatever is live below a worker. A message may start a loop meanwhile, so it looks again until none is left. */
-export async function dismiss({ name, session }: Worker, reason: Problem): Promise<void> {
+async function dismiss({ name, session }: Worker, reason: Problem): Promise<void> {
   for (let live = session.state.liveBelow(name); live.length > 0; live = session.state.liveBelow(name)) {
     await Promise.all(live.map(async (other) => (await session.worker(other)).cancel(reason)));
   }
 }
-
-/** A child's equipment is its parent's child model all round. */
-export const forChildren = ({ childRoutes }: Equipment): Equipment => ({ routes: childRoutes, childRoutes });
 
 /** The other workers, as one loop of one worker deals with them. */
 export class WorkerTeam implements Team {
@@ -56,17 +53,17 @@ export class WorkerTeam implements Team {
   constructor(worker: Worker, loop: Loop, equipment: Equipment, signal: AbortSignal) {
     this.#worker = worker;
     this.#loop = loop;
-    this.#equipment = forChildren(equipment);
+    this.#equipment = equipment;
     this.#signal = signal;
   }
 
   get parent(): string | undefined {
-    return this.#worker.parent?.name;
+    return this.#worker.supervisor?.name;
   }
 
   get children(): string[] {
     const { state } = this.#worker.session;
-    return [...state.live].filter((name) => state.parentOf(name) === this.#worker.name);
+    return [...state.live].filter((name) => state.supervisorOf(name) === this.#worker.name);
   }
 
   get payer(): Loop {
@@ -76,7 +73,7 @@ export class WorkerTeam implements Team {
   /** The terms of a loop that this one causes. It can do no more than this one could at that moment. */
   #delegatedTerms(): Result<LoopTerms> {
     const { settings } = this.#worker.session.services;
-    const [route] = this.#equipment.routes;
+    const [route] = this.#equipment.childRoutes;
     if (!route || !this.#loop.terms.route)
       return fail(501, "needs-a-model", "Only a model's loop can set a worker going.", { recovery: "Use `run`." });
     if (this.#worker.session.state.live.size >= limitOf(settings.maxLiveWorkers)) {
@@ -114,9 +111,10 @@ export class WorkerTeam implements Team {
     return name;
   }
 
+  /** A client's program belongs to the conversation that it runs for. */
   #colleague(name: string): Result<Worker> {
     const worker = this.#worker.session.loaded.get(name);
-    return worker?.top === this.#worker.top
+    return worker && worker.top.name === (this.#loop.terms.onBehalfOf ?? this.#worker.top.name)
       ? ok(worker)
       : fail(403, "not-yours", `worker://${name} is part of another conversation.`);
   }
@@ -144,13 +142,10 @@ export class WorkerTeam implements Team {
     if (session.state.ancestorsOf(by).includes(name))
       return fail(403, "not-yours", `worker://${name} is above this worker.`);
     const reason = problem(499, "cancelled", `It was stopped by worker://${by}.`, { by });
+    const cancelled = colleague.value.cancel(reason).then(() => dismiss(colleague.value, reason));
+    session.holdUntil(cancelled);
     // Two workers may be cancelling each other, so neither waits past its own end.
-    await waitFor(
-      colleague.value.cancel(reason).then(() => dismiss(colleague.value, reason)),
-      Infinity,
-      session.services.system,
-      this.#signal,
-    );
+    await waitFor(cancelled, Infinity, session.services.system, this.#signal);
     return done;
   }
 

@@ -1,5 +1,5 @@
 import type { Authority } from "../authority/policy.ts";
-import { type Problem, problem } from "../contracts/result.ts";
+import { ok, type Problem, problem, type Result } from "../contracts/result.ts";
 import { deferred } from "../contracts/waiting.ts";
 import { isListedHost } from "../effects/remote.ts";
 import { Functionality } from "../functionality/functionality.ts";
@@ -7,6 +7,7 @@ import { QUESTION } from "../functionality/question.ts";
 import { type FactOf, type LoopTerms, WorkerFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Equipment } from "../loop/context.ts";
+import type { Routes } from "../models/routes.ts";
 import { Pages } from "../resources/remote.ts";
 import type { Loop } from "../state/loop.ts";
 import type { WorkerState } from "../state/worker.ts";
@@ -19,6 +20,14 @@ import { ask } from "./requests.ts";
 import type { Session } from "./session.ts";
 
 const UNEQUIPPED: Equipment = { routes: [], childRoutes: [] };
+
+/** A child runs on the child model, but its loop keeps the one that it began with if that setting has changed since. */
+function equipChild({ terms: { route } }: Loop, { routes, childRoutes }: Equipment, known: Routes): Result<Equipment> {
+  if (!route || route.id === childRoutes[0]?.id) return ok({ routes: childRoutes, childRoutes });
+  const recalled = known.recall(route, routes[0]?.provider);
+  const own = recalled.ok ? known.withFallbacks(recalled.value) : recalled;
+  return own.ok ? ok({ routes: own.value, childRoutes }) : own;
+}
 
 function streamsOf(worker: Worker): Streams {
   const { session, name } = worker;
@@ -84,6 +93,10 @@ export class Worker {
 
   get parent(): Worker | undefined {
     return this.session.loaded.get(this.session.state.parentOf(this.name) ?? "");
+  }
+
+  get supervisor(): Worker | undefined {
+    return this.session.loaded.get(this.session.state.supervisorOf(this.name) ?? "");
   }
 
   /** The worker whose conversation this one is part of. */
@@ -154,11 +167,12 @@ export class Worker {
     return ending && !loop.ending ? this.drive(loop, equipment, ending) : reason;
   }
 
-  /** Drives a child's loops in the background. If one has to stop, the whole conversation does. */
-  work(equipment: Equipment): void {
+  /** Drives a child's loops in the background, while its conversation goes on. If one has to stop, all of that does. */
+  work(delegator: Equipment): void {
     const working = async (): Promise<void> => {
-      while (this.state.loop) {
-        const reason = await this.drive(this.state.loop, equipment);
+      while (this.state.loop && this.top.#drive?.isStopping === false) {
+        const equipment = equipChild(this.state.loop, delegator, this.session.services.routes);
+        const reason = equipment.ok ? await this.drive(this.state.loop, equipment.value) : equipment.problem;
         if (reason) return this.top.pause(reason);
       }
     };
