@@ -29,3 +29,4 @@ export function createEngine({
 }): Engine {
   return new Engine(ports, unwrap(readSettings(settings)), model);
 }
+export { SETTINGS } from "./settings/settings.ts";

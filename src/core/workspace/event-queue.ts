@@ -15,7 +15,7 @@ function joined<Output>(last: RunEvent<Output> | undefined, next: RunEvent<Outpu
     : undefined;
 }
 
-/** Events that nobody has read yet. When it is full the oldest go, proposals aside, and a `dropped` event says so. */
+/** Events that nobody has read yet. When it is full the oldest go, requests aside, and a `dropped` event says so. */
 export class EventQueue<Output> {
   #events: RunEvent<Output>[] = [];
   #cost = 0;
@@ -35,7 +35,7 @@ export class EventQueue<Output> {
   /** Streamed text goes first: the rows will say the same. */
   #shed(): void {
     const isStreamed = (event: RunEvent<Output>): boolean => "text" in event;
-    const isExpendable = ({ type }: RunEvent<Output>): boolean => type !== "proposal" && type !== "end";
+    const isExpendable = ({ type }: RunEvent<Output>): boolean => !["proposal", "question", "end"].includes(type);
     for (const mayGo of [isStreamed, isExpendable]) {
       this.#events = this.#events.filter((event) => {
         if (this.#cost <= CAPACITY / 2 || !mayGo(event)) return true;
