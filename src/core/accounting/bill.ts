@@ -1,7 +1,7 @@
 import Big from "big.js";
 import type { Accounting, Cost, RequestAccounting } from "../contracts/accounting.ts";
 
-function dollarsOf(cost: Cost): string | undefined {
+export function dollarsOf(cost: Cost): string | undefined {
   if (cost.kind === "unknown") return undefined;
   if (cost.amount.currency === "USD") return cost.amount.amount;
   return cost.kind === "charged" ? cost.usdEquivalent : undefined;

@@ -176,15 +176,22 @@ export const WorkerFact = v.variant("type", [
   fact("response", {
     route: v.string(),
     aside: v.optional(v.boolean()),
-    /** The BARE that it answers. */
+    /** The BARE that it answers, and all that the model was sent for it. */
     step: v.optional(v.number()),
+    question: v.optional(v.string()),
     accounting: RequestAccounting,
     emission: v.optional(Emission),
     overflow: v.optional(v.boolean()),
     /** Why the request failed, or why its emission was refused. */
     problem: v.optional(Problem),
   }),
-  fact("limit", { route: v.string(), contextWindow: v.optional(v.number()), maxWeight: v.optional(v.number()) }),
+  /** All that refusals have taught about a model's window, while it was `stated` to be that large. */
+  fact("limit", {
+    route: v.string(),
+    stated: v.optional(v.number()),
+    contextWindow: v.optional(v.number()),
+    maxWeight: v.optional(v.number()),
+  }),
   /** A program by the engine or a client, where a model turn has its response. */
   fact("program", { text: v.string() }),
   fact("row", { row: Row }),

@@ -21,8 +21,9 @@ export function curated(item: Item, { action, addTags = [], removeTags = [] }: C
   const tags = [...new Set([...item.tags, ...addTags])].filter((tag) => !removeTags.includes(tag)).sort();
   switch (action) {
     case "open": {
-      const place = item.row.display === "hidden" ? item.place : "packet";
-      return { ...item, tags, place, folded: subtract(item.folded, lines) };
+      // Receipts for curation are not worth the room.
+      const isReceipt = item.row.display === "hidden" || item.row.display === "once";
+      return { ...item, tags, place: isReceipt ? item.place : "packet", folded: subtract(item.folded, lines) };
     }
     case "fold":
       return { ...item, tags, folded: merge([...item.folded, ...lines]) };
@@ -42,12 +43,15 @@ export class Log {
   readonly changed: Set<Item>;
   /** Added or opened since the model last answered. */
   readonly fresh: Set<Item>;
+  /** How many rows there were then. */
+  #answeredAt: number;
 
   /** With `source`, a fork of it. */
   constructor(source?: Log) {
     this.items = source?.items.slice() ?? [];
     this.changed = new Set(source?.changed);
     this.fresh = new Set(source?.fresh);
+    this.#answeredAt = source ? source.#answeredAt : 0;
   }
 
   add(row: Row): Item {
@@ -83,7 +87,8 @@ export class Log {
 
   /** The model has read the packet, so what was to be shown once is put away. */
   answered(): void {
-    const read = [...this.fresh];
+    const read = this.items.slice(this.#answeredAt);
+    this.#answeredAt = this.items.length;
     this.fresh.clear();
     for (const item of read) {
       if (item.row.display === "once" && item.place === "packet") this.#replace(item, { ...item, place: "aside" });

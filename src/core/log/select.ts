@@ -1,16 +1,43 @@
 import { globTest } from "../address/globs.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
+import type { Row } from "../journal/rows.ts";
+import { type Interval, merge } from "../text/intervals.ts";
 import { bisect } from "../text/lines.ts";
 import type { Item, Log } from "./log.ts";
 
-const NUMBER = /^\d+$/;
+/** The numbers that one segment of a path allows. They all lie from `least` to `most`. */
+interface Numbers {
+  has(value: number): boolean;
+  least: number;
+  most: number;
+}
 
-function numberTest(segment: string): (value: number) => boolean {
-  if (segment === "*") return () => true;
-  const [, from, to = from] = /^(\d+)$/.exec(segment) ?? /^\[(\d+)-(\d+)\]$/.exec(segment) ?? [];
-  if (from) return (value) => value >= Number(from) && value <= Number(to);
+export interface RowPattern {
+  matches(row: Row): boolean;
+  /** It names one row. */
+  exact: boolean;
+  loops: Numbers;
+  turns: Numbers;
+}
+
+/** `7`, `[2-14]`, `{2..14}`, `[10,12-14]`. A glob would read some of these digit by digit, and KILL the wrong turns. */
+function listIn(segment: string): Interval[] | undefined {
+  const ranges = segment
+    .replace(/^[[{](.*[-.,].*)[\]}]$/, "$1")
+    .split(",")
+    .map((range) => /^(\d+)(?:(?:-|\.\.)(\d+))?$/.exec(range));
+  if (!ranges.every((range) => range !== null)) return undefined;
+  return merge(ranges.map(([, from, to = from]) => [Number(from), Number(to)]));
+}
+
+function numbersIn(segment: string): Numbers {
+  const list = segment === "*" ? merge([[1, Infinity]]) : listIn(segment);
+  if (list) {
+    const has = (value: number): boolean => list.some(([from, to]) => value >= from && value <= to);
+    return { has, least: list[0]?.[0] ?? 0, most: list.at(-1)?.[1] ?? 0 };
+  }
   const matches = globTest(segment, { dot: true });
-  return (value) => matches(String(value));
+  return { has: (value) => matches(String(value)), least: 1, most: Infinity };
 }
 
 /** A path as its four slots: loop, turn, sequence and leaf. A short path means everything below it. */
@@ -23,8 +50,8 @@ function slotsOf(path: string): string[] | undefined {
   return [...numbers.toSpliced(gap, 0, ...Array<string>(3 - numbers.length).fill("*")), leaf ?? "*"];
 }
 
-/** The rows that a `log:///` path selects. Retired ones are gone. */
-export function selectRows(log: Log, path: string): Result<{ exact: boolean; items: Item[] }> {
+/** Reads what follows `log:///`. */
+export function rowPattern(path: string): Result<RowPattern> {
   const slots = slotsOf(path);
   if (!slots) {
     return fail(400, "bad-log-address", `log:///${path} is not a place in the log.`, {
@@ -33,20 +60,28 @@ export function selectRows(log: Log, path: string): Result<{ exact: boolean; ite
     });
   }
   const [loop = "", turn = "", sequence = "", leaf = ""] = slots;
-  const [inLoop, inTurn, inSequence] = [numberTest(loop), numberTest(turn), numberTest(sequence)];
+  const [loops, turns, sequences] = [numbersIn(loop), numbersIn(turn), numbersIn(sequence)];
   const isLeaf = leaf === "*" ? () => true : globTest(leaf, { dot: true, nocase: true });
+  return ok({
+    matches: (row) => loops.has(row.loop) && turns.has(row.turn) && sequences.has(row.sequence) && isLeaf(row.op),
+    exact: [loop, turn, sequence].every((segment) => /^\d+$/.test(segment)),
+    loops,
+    turns,
+  });
+}
 
-  // Rows are in order, so naming a turn costs the same however long the log is.
-  const from = (turn: number): number =>
-    bisect(log.items.length, (index) => {
-      const row = log.items[index]?.row;
-      return !row || (row.loop - Number(loop) || row.turn - turn) >= 0;
+/** The rows that a `log:///` path selects. Retired ones are gone. */
+export function selectRows({ items }: Log, path: string): Result<{ exact: boolean; items: Item[] }> {
+  const pattern = rowPattern(path);
+  if (!pattern.ok) return pattern;
+  const { matches, exact, loops, turns } = pattern.value;
+
+  // Rows are in order, so naming some turns costs the same however long the log is.
+  const startOf = (loop: number, turn: number): number =>
+    bisect(items.length, (index) => {
+      const row = items[index]?.row;
+      return !row || (row.loop - loop || row.turn - turn) >= 0;
     });
-  const oneTurn = NUMBER.test(loop) && NUMBER.test(turn);
-  const candidates = oneTurn ? log.items.slice(from(Number(turn)), from(Number(turn) + 1)) : log.items;
-  const items = candidates.filter(
-    ({ row, place }) =>
-      place !== "retired" && inLoop(row.loop) && inTurn(row.turn) && inSequence(row.sequence) && isLeaf(row.op),
-  );
-  return ok({ exact: oneTurn && NUMBER.test(sequence), items });
+  const candidates = items.slice(startOf(loops.least, turns.least), startOf(loops.most, turns.most + 1));
+  return ok({ exact, items: candidates.filter(({ row, place }) => place !== "retired" && matches(row)) });
 }

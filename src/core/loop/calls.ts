@@ -1,15 +1,17 @@
-import { lostRequest } from "../accounting/bill.ts";
 import { notice } from "../contracts/notice.ts";
-import { messageOf, type Problem, problem } from "../contracts/result.ts";
+import { type Problem, problem } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import type { Emission } from "../journal/facts.ts";
-import { capacityOf } from "../models/capacity.ts";
+import { type Capacity, capacityOf, ifKnown, lessonOf } from "../models/capacity.ts";
+import { exchange, lostExchange } from "../models/exchange.ts";
 import type { Route } from "../models/routes.ts";
-import type { Exchange, Packet, ProviderFailure } from "../ports/provider.ts";
+import type { Packet, ProviderFailure } from "../ports/provider.ts";
 import { limitOf } from "../settings/settings.ts";
 import type { LoopContext } from "./context.ts";
 
 const MAX_BACKOFF_FACTOR = 12;
+/** A server that keeps saying "try again now" is still left alone for this long. */
+const LEAST_REPEATED_WAIT_MS = 1000;
 
 export interface Call {
   packet: Packet;
@@ -21,139 +23,148 @@ export interface Call {
   judge?(emission: Emission): Problem | undefined;
 }
 
-export type CallOutcome =
-  | { kind: "reply"; emission: Emission; refusal?: Problem }
-  | { kind: "overflow"; problem: Problem; contextWindow?: number }
-  /** `park` can be resumed; `end` cannot. */
-  | { kind: "park" | "end"; problem: Problem };
+interface Answer {
+  kind: "reply";
+  emission: Emission;
+  refusal?: Problem;
+}
+
+/** `park` can be resumed; `end` cannot. */
+export type CallOutcome = Answer | { kind: "overflow" | "park" | "end"; problem: Problem };
+
+/** A route's part in one call. */
+interface Candidate {
+  route: Route;
+  failures: number;
+  cause?: Problem;
+  /** When it may be asked, if ever. */
+  readyAt: number;
+}
 
 /** Checked before every request, retries included. */
 export function overspent({ team }: LoopContext): Problem | undefined {
   const { terms, spend } = team.payer;
   const limit = terms.maxCostUsd;
   if (limit === undefined) return undefined;
-  if (spend.reaches(limit))
-    return problem(429, "max-cost", `The loop has spent $${spend}, and its limit is $${limit}.`, {
-      recovery: "Raise maxCostUsd (--max-cost) and continue.",
-    });
+  if (spend.reaches(limit)) {
+    const detail = `The loop has spent $${spend}, and its limit is $${limit}.`;
+    return problem(429, "max-cost", detail, { recovery: "Raise maxCostUsd (--max-cost) and continue." });
+  }
   if (!spend.unpriced) return undefined;
-  return problem(
-    429,
-    "cost-unknown",
-    `The loop may spend $${limit}, but what this model costs is not known, so that limit cannot be kept.`,
-    {
-      recovery: "Use maxTurns (--max-turns) instead, or a model with a known price.",
-    },
-  );
+  const detail = `The loop may spend $${limit}, but what this model costs is not known, so that limit cannot be kept.`;
+  const recovery = "Use maxTurns (--max-turns) instead, or a model with a known price.";
+  return problem(429, "cost-unknown", detail, { recovery });
 }
 
-async function request(
-  route: Route,
-  call: Call,
-  context: LoopContext,
-): Promise<Extract<CallOutcome, { kind: "reply" }> | ProviderFailure> {
-  const { settings, signal, loop, cacheKey } = context;
-  const { packet, judge, step } = call;
-  const aside = judge ? undefined : true;
-  const { maxOutputTokens } = await capacityOf(route, context.self.route(route.id), settings);
-  context.record({ type: "request", route: route.id, aside });
+export const capacity = (route: Route, { self, settings }: LoopContext): Promise<Capacity> =>
+  capacityOf(route, self.route(route.id), settings);
+
+/** One physical request, and the facts of it. */
+async function request(route: Route, call: Call, context: LoopContext): Promise<Answer | ProviderFailure> {
+  const { self, settings, system, signal, loop, cacheKey } = context;
+  const { packet, weight, judge, step } = call;
+  const sent = { route: route.id, aside: judge ? undefined : true };
+  const { maxOutputTokens } = await capacity(route, context);
+  context.record({ type: "request", ...sent });
   await context.commit();
 
-  const onDelta = judge ? context.onDelta : (): void => {};
-  const sent = {
+  const answering = exchange(route, {
     packet,
     cacheKey,
     effort: loop.terms.effort,
-    maxOutputTokens,
+    maxOutputTokens: ifKnown(maxOutputTokens),
     timeoutMs: settings.providerTimeoutMs,
     signal,
-    onDelta,
-  };
-  // A host's own provider may break its promise never to throw, or to heed the signal.
-  const lost = (status: number, cause: string): Exchange => ({
-    outcome: { kind: "fatal", problem: problem(status, "provider-failed", cause) },
-    accounting: lostRequest(route.id, cause),
+    onDelta: judge ? context.onDelta : () => {},
   });
-  const exchange = (async () => route.provider.generate(sent))().catch((error) =>
-    lost(502, `${route.id} threw: ${messageOf(error)}`),
-  );
+  // A host's own provider may not heed the signal.
   const { outcome, accounting } =
-    (await waitFor(exchange, Infinity, context.system, signal)) ?? lost(499, "The request was abandoned.");
+    (await waitFor(answering, Infinity, system, signal)) ?? lostExchange(route, 499, "The request was abandoned.");
 
-  if (outcome.kind !== "reply") {
-    context.record({
-      type: "response",
-      route: route.id,
-      aside,
-      accounting,
-      problem: outcome.problem,
-      overflow: outcome.kind === "overflow" || undefined,
-    });
-    return outcome;
+  if (outcome.kind === "reply") {
+    const emission = { text: outcome.text, reasoning: outcome.reasoning, cutOff: outcome.cutOff };
+    const [refusal, question] = judge ? [judge(emission)] : [undefined, packet.tail];
+    context.record({ type: "response", ...sent, step, question, accounting, emission, problem: refusal });
+    return { kind: "reply", emission, refusal };
   }
-  const emission = { text: outcome.text, reasoning: outcome.reasoning, cutOff: outcome.cutOff };
-  const refusal = judge?.(emission);
-  context.record({ type: "response", route: route.id, aside, step, accounting, emission, problem: refusal });
-  return { kind: "reply", emission, refusal };
+  const overflow = outcome.kind === "overflow" || undefined;
+  const lesson = overflow && judge && (await lessonOf(outcome, weight, route, self.route(route.id), settings));
+  context.record({ type: "response", ...sent, accounting, problem: outcome.problem, overflow });
+  if (lesson) context.record(lesson);
+  return outcome;
 }
 
-/** The routes worth trying now, in order. A fallback must have room for the packet. */
-async function available({ routes, weight }: Call, context: LoopContext): Promise<Route[]> {
+/** The routes worth trying, in order. A fallback must have room for the packet. */
+async function candidatesFor({ routes, weight }: Call, context: LoopContext): Promise<Candidate[]> {
   const fitting: Route[] = [];
-  for (const route of routes) {
-    const { budget = Infinity } =
-      route === routes[0] ? {} : await capacityOf(route, context.self.route(route.id), context.settings);
-    if (weight <= budget) fitting.push(route);
-  }
+  for (const route of routes)
+    if (route === routes[0] || weight <= (await capacity(route, context)).budget) fitting.push(route);
   const isResting = ({ restsUntil = 0 }: Route): number => Number(restsUntil > context.system.now());
-  return fitting.sort((a, b) => isResting(a) - isResting(b));
+  return fitting.sort((a, b) => isResting(a) - isResting(b)).map((route) => ({ route, failures: 0, readyAt: 0 }));
 }
 
-/** An endpoint that has never answered is more likely misspelt than down, and a spent quota does not refill. */
-const mayRecover = ({ kind }: ProviderFailure, route: Route, { self }: LoopContext): boolean =>
-  kind === "transient" || (kind === "unreachable" && self.route(route.id).answeredWeight !== undefined);
+/** Decides when a route that has failed may be asked again. */
+function setBack(candidate: Candidate, failure: ProviderFailure, { self, settings, system }: LoopContext): void {
+  const { route, failures } = candidate;
+  const { kind, problem: cause, retryAfterMs } = failure;
+  const longest = settings.providerBackoffMs * MAX_BACKOFF_FACTOR;
+  const backoff = Math.min(settings.providerBackoffMs * 2 ** failures, longest);
+  const waitMs = Math.max(retryAfterMs ?? backoff, failures > 0 ? Math.min(backoff, LEAST_REPEATED_WAIT_MS) : 0);
+  // An endpoint that has never answered is more likely misspelt than down, and a spent quota does not refill.
+  const hasAnswered = route.hasAnswered || self.route(route.id).answeredWeight !== undefined;
+  const mayRecover = kind === "transient" || (kind === "unreachable" && hasAnswered);
 
-/** Sends one packet until some route answers it, backing off between rounds, for at most `providerRecoveryMs`. */
+  candidate.failures++;
+  candidate.cause = retryAfterMs ? { ...cause, retryAfterMs } : cause;
+  candidate.readyAt = mayRecover ? system.now() + waitMs : Infinity;
+  route.restsUntil = system.now() + Math.max(longest, waitMs);
+}
+
+const seconds = (ms: number): string => `${Math.ceil(ms / 1000)} s`;
+
+/** Why the loop's own model is not answering. */
+function outage(candidates: Candidate[], { routes }: Call): Problem {
+  const cause = candidates.find(({ route }) => route === routes[0])?.cause;
+  if (!cause) return problem(503, "no-route", "No model can take this request.");
+  const { detail, retryAfterMs } = cause;
+  return retryAfterMs
+    ? { ...cause, detail: `${detail} It asks for a wait of ${seconds(Number(retryAfterMs))}.` }
+    : cause;
+}
+
+/** Sends one packet until some route answers it, for at most `providerRecoveryMs` after the first failure. */
 export async function callModel(call: Call, context: LoopContext): Promise<CallOutcome> {
   const { settings, system, signal } = context;
-  const longestBackoff = settings.providerBackoffMs * MAX_BACKOFF_FACTOR;
-  let deadline: number | undefined;
-  for (let round = 0; ; round++) {
-    const failures: (ProviderFailure & { recovers: boolean })[] = [];
-    for (const route of await available(call, context)) {
-      const spent = overspent(context);
-      if (spent) return { kind: "end", problem: spent };
-      const previous = failures.at(-1)?.problem.detail;
-      if (previous) context.report(notice("warn", "provider_fallback", `${previous} Trying ${route.id}.`));
+  const candidates = await candidatesFor(call, context);
+  let deadline = Infinity;
+  for (let last: Candidate | undefined; ; ) {
+    const soonest = Math.min(...candidates.map(({ readyAt }) => readyAt));
+    const next = candidates.find(({ readyAt }) => readyAt === soonest);
+    if (!next || soonest >= deadline) return { kind: "park", problem: outage(candidates, call) };
+    const { route, cause } = next;
+    const spent = overspent(context);
+    if (spent) return { kind: "end", problem: spent };
 
-      const outcome = await request(route, call, context);
-      if (outcome.kind === "reply") {
-        route.restsUntil = undefined;
-        if (round > 0) context.report(notice("info", "provider_recovered", `${route.id} is answering again.`));
-        return outcome;
-      }
-      const isPrimary = route === call.routes[0];
-      if (signal.aborted || (isPrimary && outcome.kind === "fatal")) return { kind: "end", problem: outcome.problem };
-      if (isPrimary && outcome.kind === "overflow") return { ...outcome, kind: "overflow" };
-      route.restsUntil = system.now() + longestBackoff;
-      failures.push({ ...outcome, recovers: mayRecover(outcome, route, context) });
+    if (cause) {
+      await context.commit();
+      const waitMs = Math.max(0, soonest - system.now());
+      const message = `${cause.detail} Trying again in ${seconds(waitMs)}.`;
+      context.report({ ...notice("warn", "provider_unavailable", message), waitMs });
+      await waitFor(undefined, waitMs, system, signal);
+      if (signal.aborted) return { kind: "end", problem: cause };
+    } else if (last) context.report(notice("warn", "provider_fallback", `${last.cause?.detail} Trying ${route.id}.`));
+
+    const outcome = await request(route, call, context);
+    if (outcome.kind === "reply") {
+      [route.hasAnswered, route.restsUntil] = [true, undefined];
+      if (cause) context.report(notice("info", "provider_recovered", `${route.id} is answering again.`));
+      return outcome;
     }
-
-    deadline ??= system.now() + limitOf(settings.providerRecoveryMs);
-    const backoff = Math.min(settings.providerBackoffMs * 2 ** round, longestBackoff);
-    const waitMs = Math.min(
-      ...failures.filter(({ recovers }) => recovers).map(({ retryAfterMs }) => retryAfterMs ?? backoff),
-    );
-    const cause = failures[0]?.problem ?? problem(503, "no-route", "No model can take this request.");
-    if (waitMs === Infinity || system.now() + waitMs >= deadline) return { kind: "park", problem: cause };
-
-    await context.commit();
-    context.report({
-      ...notice("warn", "provider_unavailable", `${cause.detail} Trying again in ${Math.ceil(waitMs / 1000)} s.`),
-      waitMs,
-    });
-    // A server that keeps saying "now" must not be asked in a tight loop.
-    await waitFor(undefined, round > 0 ? Math.max(waitMs, Math.min(backoff, 1000)) : waitMs, system, signal);
-    if (signal.aborted) return { kind: "end", problem: cause };
+    const isPrimary = route === call.routes[0];
+    if (signal.aborted || (isPrimary && outcome.kind === "fatal")) return { kind: "end", problem: outcome.problem };
+    if (isPrimary && outcome.kind === "overflow") return { kind: "overflow", problem: outcome.problem };
+    if (!last) deadline = system.now() + limitOf(settings.providerRecoveryMs);
+    setBack(next, outcome, context);
+    last = next;
   }
 }

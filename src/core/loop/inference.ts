@@ -3,64 +3,69 @@ import { fail, ok, type Problem, problem, type Result } from "../contracts/resul
 import { addRow, openTurn } from "../effects/context.ts";
 import type { Emission } from "../journal/facts.ts";
 import { previewed } from "../log/body.ts";
-import { capacityOf } from "../models/capacity.ts";
+import { ifKnown } from "../models/capacity.ts";
+import type { Route } from "../models/routes.ts";
 import { draftPacket } from "../packet/draft.ts";
 import { makeRoom } from "../packet/overflow.ts";
 import { outputLength } from "../packet/sections.ts";
 import { weightOf } from "../text/characters.ts";
 import { objection } from "./admission.ts";
-import { callModel } from "./calls.ts";
+import { callModel, capacity } from "./calls.ts";
 import { closeTurn, endLoop } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
+import { hasNews } from "./gate.ts";
 
 const OVERFLOWS_TOLERATED = 3;
 
-export async function budgetOf({ routes: [route], self, settings }: LoopContext): Promise<number | undefined> {
-  return route && (await capacityOf(route, self.route(route.id), settings)).budget;
+/** The heaviest packet that the loop's model takes, if that is known. */
+export async function budgetOf(context: LoopContext): Promise<number | undefined> {
+  const [route] = context.routes;
+  return route && ifKnown((await capacity(route, context)).budget);
 }
 
-function tooLarge(context: LoopContext, cause: string): Promise<void> {
-  const recovery = "Use a model with a larger window, shorten the instructions, or start a new conversation.";
+/** What refusals taught is forgotten, so that the model is tried afresh once the user has seen to it. */
+function endTooLarge(detail: string, refusal: Problem | undefined, context: LoopContext): Promise<void> {
+  const recovery = refusal?.recovery ?? "Use a model with a larger window, or shorten the instructions.";
+  for (const { id } of context.routes) context.record({ type: "limit", route: id });
+  const cause = refusal ? `${refusal.detail} ${detail}` : detail;
   return endLoop(context, problem(413, "context-overflow", cause, { recovery }));
 }
 
-/** Records the turn's packet. One that is over budget is never sent: the turn makes room instead. */
-async function buildPacket(context: LoopContext): Promise<boolean> {
-  const budget = await budgetOf(context);
-  const { change, weight } = draftPacket(context, budget);
-  if (budget === undefined || weight <= budget) {
-    context.record({ type: "packet", change, weight, budget });
-    for (const stream of context.streams.live) stream.reportedLength = outputLength(stream);
-    return true;
+/** Spends the turn on making the packet fit. `refusal` is the provider's, if it found the last one too long. */
+async function overflow(context: LoopContext, refusal?: Problem): Promise<void> {
+  if (refusal && context.loop.overflows >= OVERFLOWS_TOLERATED)
+    return endTooLarge("Making the request smaller has not helped.", refusal, context);
+
+  const { budget, window, reserve } = await capacity(context.routes[0] as Route, context);
+  const weight = makeRoom(context, budget);
+  if (weight > budget) {
+    const least = `With all else put away, the instructions weigh ${weight}`;
+    const basis =
+      window === Infinity ? "" : ` (a window of ${window} tokens, ${reserve} of them kept for the response)`;
+    return endTooLarge(`${least}, and the model has room for ${budget}${basis}.`, refusal, context);
   }
-  if (makeRoom(context, budget)) closeTurn(context, { kind: "overflow" });
-  else {
-    const least = draftPacket(context, budget).weight;
-    await tooLarge(
-      context,
-      `With all else put away, the instructions, prompts and notes weigh ${least}, and the model has room for ${budget}.`,
-    );
+  if (refusal) {
+    const message = [refusal.detail, "The context has been cut down to fit.", refusal.recovery].join(" ").trim();
+    context.report(notice("warn", "window_learned", message));
   }
-  return false;
+  closeTurn(context, { kind: "overflow" });
 }
 
-/** The provider found the packet too long, so the next one is smaller whatever window it named. */
-async function learnLimit(
-  { problem: cause, contextWindow }: { problem: Problem; contextWindow?: number },
-  context: LoopContext,
-): Promise<void> {
-  const [{ id: route = "" } = {}, weight] = [context.routes[0], openTurn(context).weight ?? 0];
-  if (context.loop.overflows >= OVERFLOWS_TOLERATED)
-    return tooLarge(context, `Even a smaller request was refused. ${cause.detail}`);
-
-  if (contextWindow) context.record({ type: "limit", route, contextWindow });
-  if (((await budgetOf(context)) ?? Infinity) >= weight) {
-    const { answeredWeight = 0 } = context.self.route(route);
-    const trusted = answeredWeight < weight && context.loop.overflows <= 1 ? answeredWeight : 0;
-    context.record({ type: "limit", route, maxWeight: Math.max(trusted, Math.floor(weight / 2)) });
+/** Sees to it that the turn has a packet to send, or else closes the turn. One over its budget is never sent. */
+async function preparePacket(context: LoopContext): Promise<boolean> {
+  const budget = await budgetOf(context);
+  const { weight: waiting } = openTurn(context);
+  if (waiting !== undefined) {
+    // The loop stopped before this packet was answered. It is sent again as it was, unless it is out of date.
+    const isCurrent = waiting <= (budget ?? Infinity) && !hasNews(context);
+    if (!isCurrent) closeTurn(context, { kind: "maintenance" });
+    return isCurrent;
   }
-  context.report(notice("warn", "window_learned", `${cause.detail} The context is being cut down to fit.`));
-  closeTurn(context, { kind: "overflow" });
+  const { change, weight } = draftPacket(context, budget ?? Infinity);
+  if (weight > (budget ?? Infinity)) return overflow(context).then(() => false);
+  context.record({ type: "packet", change, weight, budget });
+  for (const stream of context.streams.live) stream.reportedLength = outputLength(stream);
+  return true;
 }
 
 /** Every response to this packet was refused. The model is shown why, once; if that does not help, the loop ends. */
@@ -77,10 +82,10 @@ async function giveUpOnPacket(emission: Emission, cause: Problem, context: LoopC
   closeTurn(context);
 }
 
-/** Gets the turn a program from the model. If it cannot, the turn is closed, and perhaps the loop with it. */
+/** Gets the turn a program from the model. If it cannot, the turn is closed, or the loop parks or ends. */
 export async function infer(context: LoopContext): Promise<void> {
   const turn = openTurn(context);
-  if (turn.weight === undefined && !(await buildPacket(context))) return;
+  if (!(await preparePacket(context))) return;
 
   const call = {
     packet: context.self.sent.packet,
@@ -95,9 +100,8 @@ export async function infer(context: LoopContext): Promise<void> {
       case "end":
         return endLoop(context, outcome.problem);
       case "overflow":
-        return learnLimit(outcome, context);
+        return overflow(context, outcome.problem);
       case "park":
-        closeTurn(context);
         return context.record({ type: "loop.parked", reason: outcome.problem });
       case "reply":
         if (!outcome.refusal) return;

@@ -4,6 +4,7 @@ import type { Ending } from "../journal/facts.ts";
 import type { Draft, Row } from "../journal/rows.ts";
 import { selectionsOf } from "../operations/step.ts";
 import { limitOf } from "../settings/settings.ts";
+import { plural } from "../text/characters.ts";
 import { readProgram } from "./admission.ts";
 import type { LoopContext } from "./context.ts";
 import { hasNews, hasObligations, rowsOfTurn } from "./gate.ts";
@@ -81,7 +82,7 @@ function isCycle(fingerprints: readonly string[], { settings: { minCycles, maxCy
 function lastProse({ self, loop }: LoopContext): string | undefined {
   for (let turn = loop.turns; turn > 0; turn--) {
     const program = self.programs.get(`${loop.number}/${turn}`);
-    const outside = program ? readProgram(program, "inference").outside : [];
+    const outside = program ? readProgram(program, "inference", self.vocabulary).outside : [];
     if (outside.length > 0) return outside.map(({ text }) => text.trim()).join("\n\n");
   }
   return undefined;
@@ -99,13 +100,12 @@ export function score(
   const struck = cycling || isStruck(rows, program);
   if (!struck || loop.strikes + 1 < limitOf(settings.maxStrikes)) return { struck, fingerprint };
 
-  const last = rows.findLast((row) => row.problem)?.problem?.detail;
+  const last = rows.findLast((row) => row.problem)?.problem;
+  const failure = last ? ` It was last told: ${last.detail}` : "";
+  const turns = plural(settings.maxStrikes, "turn");
+  const recovery = "Continue with a hint, or use another model.";
   const cause = cycling
-    ? problem(508, "cycle", `The model kept repeating itself, and was stopped after ${settings.maxStrikes} such turns.`)
-    : problem(
-        500,
-        "struck-out",
-        `The model got nowhere for ${settings.maxStrikes} turns in a row. The last failure: ${last}`,
-      );
+    ? problem(508, "cycle", `The model kept repeating itself, and was stopped after ${turns}.${failure}`, { recovery })
+    : problem(500, "struck-out", `The model got nowhere for ${turns} in a row.${failure}`, { recovery });
   return { struck, fingerprint, ending: { status: cause.status, problem: cause, content: lastProse(context) } };
 }

@@ -11,17 +11,22 @@ export interface Route extends StoredRoute {
   provider: Provider;
   /** While a fallback is working, a route that has failed is left alone until this time. */
   restsUntil?: number;
+  /** To any worker of this engine. */
+  hasAnswered?: boolean;
 }
 
 export const isProvider = (choice: unknown): choice is Provider =>
   typeof choice === "object" && choice !== null && "generate" in choice;
 
-export const stored = ({ id, spec, baseUrl, contextWindow }: Route): StoredRoute => ({
-  id,
-  spec,
-  baseUrl,
-  contextWindow,
-});
+/** A URL's query may be a key too. */
+const holdsKey = ({ spec, baseUrl }: Route): boolean =>
+  Boolean(baseUrl?.includes("?") || (typeof spec === "object" && (spec.apiKey || spec.baseUrl.includes("?"))));
+
+/** Keys are never stored, and a route is no use without its key, so one that has any is stored by name alone. */
+export function stored(route: Route): StoredRoute {
+  const { id, spec, baseUrl, contextWindow } = route;
+  return holdsKey(route) ? { id } : { id, spec, baseUrl, contextWindow };
+}
 
 const noModel = (): Result<never> =>
   fail(400, "no-model", "No model is configured.", {
@@ -49,16 +54,21 @@ export class Routes {
     return this.#default === undefined ? noModel() : this.#resolve(this.#default, { baseUrl, contextWindow });
   }
 
-  /** The route that a loop began with. What is configured now is preferred if it is the same model: it has the key. */
+  /** The route that a loop began with. An address or a window that is given now for that model replaces the old one. */
   recall(route: StoredRoute, choice?: ModelChoice): Result<Route> {
-    const configured = [choice, undefined, ...Object.values(this.#settings.aliases)].map((candidate) =>
-      this.pick(candidate),
-    );
-    const same = configured.find((candidate) => candidate.ok && candidate.value.id === route.id);
-    if (same) return same;
-    if (route.spec) return this.#resolve(route.spec, route);
-    return fail(409, "other-model", `This loop runs on the provider object ${route.id}.`, {
-      recovery: "Pass that object as `model` again, or cancel the loop.",
+    const { aliases, fallbacks, childModel } = this.#settings;
+    const [same] = [choice, undefined, childModel, ...Object.values(aliases), ...fallbacks].flatMap((candidate) => {
+      const picked = this.pick(candidate);
+      return picked.ok && picked.value.id === route.id ? picked.value : [];
+    });
+    if (same && typeof same.spec !== "string") return ok(same);
+
+    const spec = same?.spec ?? route.spec;
+    const given = same ?? (this.#default === undefined ? this.#settings : undefined);
+    const { baseUrl = route.baseUrl, contextWindow = route.contextWindow } = given ?? {};
+    if (spec) return this.#resolve(spec, { baseUrl, contextWindow });
+    return fail(409, "other-model", `This loop runs on ${route.id}, whose key or provider object is not stored.`, {
+      recovery: "Give that model again, or cancel the loop.",
     });
   }
 
@@ -86,10 +96,9 @@ export class Routes {
       ? ok(named)
       : (this.#models?.resolve(named, { baseUrl, contextWindow }) ?? noModel());
     if (!provider.ok) return provider;
-    const spec = isProvider(named) ? undefined : typeof named === "string" ? named : { ...named, apiKey: undefined };
     const route = {
       id: `${provider.value.provider}/${provider.value.model}`,
-      spec,
+      spec: isProvider(named) ? undefined : named,
       baseUrl,
       contextWindow,
       provider: provider.value,

@@ -1,4 +1,5 @@
 import type { Mark, Scope } from "../../parser/index.ts";
+import { displayTarget, toAddress } from "../address/address.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
 import { type Context, openTurn } from "../effects/context.ts";
 import { type Curation, rowPath } from "../journal/rows.ts";
@@ -6,7 +7,7 @@ import { curated, type Item } from "../log/log.ts";
 import { selectRows } from "../log/select.ts";
 import { logScheme, rowResource } from "../resources/history.ts";
 import { notFound } from "../resources/resource.ts";
-import { Locator, locate } from "../resources/schemes.ts";
+import { Locator } from "../resources/schemes.ts";
 import { ANCHOR_LENGTH } from "../text/anchors.ts";
 import type { Interval } from "../text/intervals.ts";
 import { formatScope } from "../text/scope.ts";
@@ -17,8 +18,8 @@ import { draftOf, failing, type PlainStep, type Plan } from "./step.ts";
 function lineOf(mark: Mark, item: Item, context: Context): number | undefined {
   if (typeof mark === "number") return mark;
   const anchor = mark.slice(1, 6);
-  const shown = (item.row.body?.anchors?.indexOf(anchor) ?? -1) / ANCHOR_LENGTH;
-  const [line, other] = Number.isInteger(shown) ? [shown + 1] : rowResource(item, context).lines.find(anchor);
+  const shown = item.row.body?.anchors?.match(new RegExp(`.{${ANCHOR_LENGTH}}`, "g"))?.indexOf(anchor) ?? -1;
+  const [line, other] = shown >= 0 ? [shown + 1] : rowResource(item, context).lines.find(anchor);
   return line === undefined || other ? undefined : line + Number(mark.slice(6));
 }
 
@@ -29,50 +30,46 @@ function linesOf({ marks: [from = 1, to = from] }: Scope, item: Item, context: C
   return [first, last === -1 ? Number.MAX_SAFE_INTEGER : last];
 }
 
-async function chooseRows(
-  { statement: { op, target, matcher } }: PlainStep,
-  required: string[],
-  context: Context,
-): Promise<Result<Item[]>> {
+/** What follows `log:///` in a target. With none, the whole log. A missing slash is forgiven. */
+function pathOf({ op, target }: PlainStep["statement"]): Result<string> {
+  if (!target) return ok("");
+  const { scheme, authority, path } = toAddress(target);
+  if (scheme === "log") return ok(authority ? `${authority}/${path}` : path);
+  return fail(501, "not-in-log", `${op} acts on rows of the log, and ${displayTarget(target)} is not one.`, {
+    recovery: "Give a row's log:/// address.",
+  });
+}
+
+async function chooseRows({ statement, tags }: PlainStep, context: Context): Promise<Result<Item[]>> {
+  const { op, target, matcher } = statement;
+  const required = tags.filter((tag) => !/^[+-]/.test(tag));
   if (!target && !matcher && required.length === 0) {
     return fail(400, "nothing-selected", `${op} needs rows to act on.`, {
       recovery: `Give an address such as (log:///1/2), a pattern, or [{"tags":["name"]}].`,
     });
   }
-  const locator = target
-    ? locate(target, op, context)
-    : ok(new Locator({ scheme: "log", authority: "", path: "" }, logScheme, context));
-  if (!locator.ok) return locator;
-  const { address, name } = locator.value;
-  if (address.scheme !== "log") {
-    return fail(501, "not-in-log", `${op} acts on rows of the log, and ${name} is not one.`, {
-      recovery: "Give a row's log:/// address.",
-    });
-  }
-  const selected = selectRows(
-    context.self.log,
-    address.authority ? `${address.authority}/${address.path}` : address.path,
-  );
+  const path = pathOf(statement);
+  if (!path.ok) return path;
+  const selected = selectRows(context.self.log, path.value);
   if (!selected.ok) return selected;
 
   const { logStart } = openTurn(context);
   const earlier = selected.value.items.filter(({ index }) => index < logStart);
   if (selected.value.exact && earlier.length === 0)
-    return notFound(name, "Only rows from earlier turns, not yet killed, can be chosen.");
-  const tagged = earlier.filter(({ tags }) => required.every((tag) => tags.includes(tag)));
+    return notFound(`log:///${path.value}`, "Only rows from earlier turns, not yet killed, can be chosen.");
+  const tagged = earlier.filter((item) => required.every((tag) => item.tags.includes(tag)));
   if (!matcher) return ok(tagged);
-  const hits = await matching(
-    locator.value,
-    tagged.map(({ row }) => rowPath(row)),
-    matcher,
-    context,
-  );
-  if (!hits.ok) return hits;
-  const matched = new Set(hits.value.map(({ key }) => key));
-  return ok(tagged.filter(({ row }) => matched.has(rowPath(row))));
+
+  const byPath = new Map(tagged.map((item) => [rowPath(item.row), item]));
+  const log = new Locator({ scheme: "log", authority: "", path: "" }, logScheme, context);
+  const hits = await matching(log, [...byPath.keys()], matcher, context);
+  return hits.ok ? ok(hits.value.flatMap(({ key }) => byPath.get(key) ?? [])) : hits;
 }
 
 const stateOf = ({ folded, trimmed, tags, place }: Item): string => `${folded}|${trimmed}|${tags}|${place}`;
+
+const isLineRange = ({ marks }: Scope): boolean =>
+  marks.length <= 2 && marks.every((mark) => typeof mark !== "number" || Number.isInteger(mark));
 
 /** OPEN, FOLD, and KILL in the log. Address, pattern and tags choose rows; the scope chooses lines of each. */
 export async function curate(step: PlainStep, context: Context): Promise<Plan> {
@@ -81,23 +78,12 @@ export async function curate(step: PlainStep, context: Context): Promise<Plan> {
   const [addTags, removeTags] = [signed("+"), signed("-")];
   const torn = addTags.find((tag) => removeTags.includes(tag));
   if (torn) return failing(step, fail(400, "tag-conflict", `The tag ${torn} is both added and removed.`));
-  if (
-    scope &&
-    (scope.marks.length > 2 || scope.marks.some((mark) => typeof mark === "number" && !Number.isInteger(mark)))
-  ) {
-    return failing(
-      step,
-      fail(416, "bad-scope", `${formatScope(scope)} is not one line or a range of lines.`, {
-        recovery: "Write <5> or <5,20>.",
-      }),
-    );
+  if (scope && !isLineRange(scope)) {
+    const detail = `${formatScope(scope)} is not one line or a range of lines.`;
+    return failing(step, fail(416, "bad-scope", detail, { recovery: "Write <5> or <5,20>." }));
   }
 
-  const items = await chooseRows(
-    step,
-    step.tags.filter((tag) => !/^[+-]/.test(tag)),
-    context,
-  );
+  const items = await chooseRows(step, context);
   if (!items.ok) return failing(step, items);
   const facts = { matched: items.value.length };
   if (items.value.length === 0) return { rows: [draftOf(step, { status: 204, display: "once", facts })] };

@@ -1,98 +1,172 @@
+import { PROJECT_INSTRUCTIONS } from "../checkout/instructions.ts";
 import { addRow, type Context } from "../effects/context.ts";
 import { type Curation, rowAddress } from "../journal/rows.ts";
-import { textBody } from "../log/body.ts";
-import type { Item } from "../log/log.ts";
+import { fitPage, textBody } from "../log/body.ts";
+import { curated, type Item } from "../log/log.ts";
 import { plural, weightOf } from "../text/characters.ts";
-import { draftPacket, PRESSURE, rendering, rowsInPacket } from "./draft.ts";
+import { sizeOf } from "../text/intervals.ts";
+import { PRESSURE, rendering, rowsInPacket, weighPacket } from "./draft.ts";
 
+/** Making room spoils the provider's cache, so it is made seldom, down to this share of the budget. */
 const RELIEVED = 0.6;
-/** The next turn's packet differs from this one by a few digits, and must fit too. */
-const SLACK = 16;
-const TAGS = ["_plurnk", "overflow"];
+/** The heading and facts of the row that reports what was done, and the digits by which the next packet may differ. */
+const REPORT_OVERHEAD = 96;
+/** A new NOTE that takes more of the budget than this is treated like any large result. */
+const HEAVY_NOTE = 0.1;
 
-const isPrompt = ({ row }: Item): boolean =>
-  row.op === "SEND" && Boolean(row.origin && row.operands?.[0]?.startsWith("prompt:"));
-const isMemory = (item: Item): boolean => isPrompt(item) || (item.row.op === "NOTE" && !item.row.origin);
-
-function span(items: readonly Item[]): string {
-  const [first, last] = [items[0], items.at(-1)].map((item) => item && rowAddress(item.row));
-  return first === last ? `${first}` : `${first} to ${last}`;
-}
+const FOLD: Curation = { action: "fold", rows: [], addTags: ["overflow"] };
+const EVICT: Curation = { action: "evict", rows: [] };
 
 /**
- * Brings a packet that is over its budget back under it, taking the mildest step that works. Nothing is lost: READ and
- * OPEN still reach all that is put away. Returns false if it cannot be made to fit.
+ * `task`: this loop's prompts and the project's instructions. `memory`: the model's NOTEs and earlier prompts.
+ * `unread`: what it has yet to see. `spent`: all else.
  */
-export function makeRoom(context: Context, budget: number): boolean {
-  const { log, overflowed } = context.self;
-  const excess = (share: number): number => draftPacket(context, budget).weight + SLACK - budget * share;
-  const bodyWeight = (item: Item): number => rendering(item, context).openWeight;
-  const rowWeight = (item: Item): number => weightOf(rendering(item, context).length);
-  const fresh = rowsInPacket(context).filter((item) => log.fresh.has(item) && !isPrompt(item));
-  const older = rowsInPacket(context).filter((item) => !log.fresh.has(item));
+type Role = "task" | "memory" | "unread" | "spent";
 
-  /** Puts away the oldest of `items` until `weight` is freed, and says so in a row. */
-  const putAway = (action: Curation["action"], items: Item[], weight: number, say: (items: Item[]) => string): void => {
-    const weigh = action === "fold" ? bodyWeight : rowWeight;
-    let left = weight;
-    const chosen = items
-      .flatMap(({ index }) => log.items[index] ?? [])
-      .filter((item) => {
-        if (left <= 0 || item.place !== "packet" || weigh(item) === 0) return false;
-        left -= weigh(item);
-        return true;
-      });
-    if (chosen.length === 0) return;
-    const curation = {
-      action,
-      rows: chosen.map(({ index }) => ({ row: index })),
-      addTags: action === "fold" ? ["overflow"] : undefined,
-    };
-    context.record({ type: "curated", curation, byEngine: true });
-    addRow(context, { op: "NOTE", status: 200, origin: "_plurnk", tags: TAGS, body: textBody(say(chosen)) });
-  };
-  const foldFresh = (): void =>
-    putAway(
-      "fold",
-      fresh,
-      Infinity,
-      (items) =>
-        `The newest results (${span(items)}) did not fit, so they were folded unread. Make room now, in one turn: NOTE what you still need, KILL or FOLD the rows that you are done with, and OPEN what you need of these, or READ a smaller part.`,
-    );
-  const evict = (items: Item[], share: number): void =>
-    putAway(
-      "evict",
-      items,
-      excess(share),
-      (gone) =>
-        `Older rows, up to ${rowAddress((gone.at(-1) as Item).row)}, are no longer shown (${plural(gone.length, "row")} from ${span(gone)}). READ and OPEN still reach them.`,
-    );
+const isReport = ({ row }: Item): boolean => row.op === "NOTE" && row.tags?.includes("overflow") === true;
 
-  // The first time, the model is asked to choose. If it has not, the engine does, and spares what it has yet to read.
-  const spent = older.filter((item) => !isMemory(item));
-  const hopeless = excess(1) > spent.reduce((sum, item) => sum + rowWeight(item), 0);
-  if (!overflowed || hopeless) foldFresh();
-  if (excess(1) <= 0) return true;
+function span(items: readonly Item[]): string {
+  const inOrder = items.toSorted((a, b) => a.index - b.index).map(({ row }) => rowAddress(row));
+  return inOrder.length > 1 ? `${inOrder[0]} to ${inOrder.at(-1)}` : `${inOrder[0]}`;
+}
 
-  putAway(
-    "fold",
-    spent,
-    excess(RELIEVED),
-    (items) =>
-      `To make room, the bodies of ${plural(items.length, "row")} were folded: ${span(items)}. READ and OPEN still reach them.`,
-  );
-  if (excess(PRESSURE) > 0) evict(spent, RELIEVED);
-  if (excess(1) > 0) foldFresh();
-  if (excess(1) > 0)
-    evict(
-      fresh.filter((item) => !isMemory(item)),
-      PRESSURE,
-    );
-  // Finished loops have no claim on the room that this one needs.
-  if (excess(1) > 0)
-    evict(
-      older.filter(({ row }) => row.loop < context.loop.number),
-      RELIEVED,
-    );
-  return excess(1) <= 0;
+/** The ways of making a packet lighter. Each adds a line to `report`. */
+class Room {
+  readonly report: string[] = [];
+  readonly #context: Context;
+  readonly #budget: number;
+  readonly #roles: Map<number, Role>;
+
+  constructor(context: Context, budget: number) {
+    this.#context = context;
+    this.#budget = budget;
+    this.#roles = new Map(rowsInPacket(context).map((item) => [item.index, this.#roleOf(item)]));
+  }
+
+  #roleOf(item: Item): Role {
+    const { op, origin, loop, operands: [target] = [] } = item.row;
+    const isUnread = this.#context.self.log.fresh.has(item);
+    if (origin && op === "SEND" && target?.startsWith("prompt:"))
+      return loop === this.#context.loop.number ? "task" : "memory";
+    if (origin && target === `worker://~/${PROJECT_INSTRUCTIONS}`) return "task";
+    if (!origin && op === "NOTE" && !(isUnread && this.#weight(item) > this.#budget * HEAVY_NOTE)) return "memory";
+    return isUnread ? "unread" : "spent";
+  }
+
+  #weight(item: Item): number {
+    return item.place === "packet" ? weightOf(rendering(item, this.#context).length) : 0;
+  }
+
+  /** Oldest first. */
+  #rows(role: Role): Item[] {
+    return rowsInPacket(this.#context).filter(({ index }) => this.#roles.get(index) === role);
+  }
+
+  held(...roles: Role[]): number {
+    return roles.flatMap((role) => this.#rows(role)).reduce((sum, item) => sum + this.#weight(item), 0);
+  }
+
+  /** Of the next packet. */
+  get weight(): number {
+    return weighPacket(this.#context, this.#budget) + weightOf(this.report.join("\n00:").length) + REPORT_OVERHEAD;
+  }
+
+  excess(share = 1): number {
+    return this.weight - this.#budget * share;
+  }
+
+  /** Curates one item after another until `weight` is freed. */
+  #free(weight: number, curation: Curation, items: Item[], describe: (chosen: Item[]) => string): void {
+    const chosen: Item[] = [];
+    let freed = 0;
+    for (const item of items) {
+      if (freed >= weight) break;
+      const gain = this.#weight(item) - this.#weight(curated(item, curation));
+      if (gain <= 0) continue;
+      chosen.push(item);
+      freed += gain;
+    }
+    const rows = chosen.map(({ index }) => ({ row: index }));
+    if (rows.length > 0) this.#apply({ ...curation, rows }, describe(chosen));
+  }
+
+  #apply(curation: Curation, line: string): void {
+    this.#context.record({ type: "curated", curation, byEngine: true });
+    this.report.push(line);
+  }
+
+  /** The heaviest go first, so that one huge result does not hide its neighbours. */
+  foldUnread(weight: number, advice: string): void {
+    const unread = this.#rows("unread").sort((a, b) => this.#weight(b) - this.#weight(a));
+    const describe = (items: Item[]): string =>
+      `${plural(items.length, "new row")} (${span(items)}) did not fit, and had to be folded unread. ${advice}`;
+    this.#free(weight, FOLD, unread, describe);
+  }
+
+  foldSpent(weight: number): void {
+    const spent = this.#rows("spent").filter((item) => !isReport(item));
+    const describe = (items: Item[]): string =>
+      `To make room, ${plural(items.length, "older row")} (${span(items)}) had to be folded. READ and OPEN still reach them.`;
+    this.#free(weight, FOLD, spent, describe);
+  }
+
+  evict(role: Exclude<Role, "task">, weight: number): void {
+    const what = { spent: "Older results", memory: "Your older NOTEs and prompts", unread: "Unread results" }[role];
+    const describe = (items: Item[]): string =>
+      `${what} up to ${span(items.slice(-1))} are no longer shown. FIND, READ and OPEN still reach them.`;
+    this.#free(weight, EVICT, this.#rows(role), describe);
+  }
+
+  /** Folds the end of each prompt that is longer than its share, as it may be if the window was learned later. */
+  shortenTask(): void {
+    const task = this.#rows("task");
+    const previewChars = Math.ceil((2 * this.#budget * this.#context.settings.promptShare) / task.length);
+    for (const item of task) {
+      const page = fitPage(item.row.body?.text.split("\n") ?? [], { previewLines: previewChars >> 3, previewChars });
+      const lines: [number, number] = [page.chars ? 1 : page.lines + 1, sizeOf(item.lines)];
+      if (this.#weight(curated(item, FOLD, lines)) >= this.#weight(item)) continue;
+      this.#apply(
+        { ...FOLD, rows: [{ row: item.index, lines }] },
+        `${span([item])} is too long to show whole. READ the rest of it in parts, from line ${lines[0]}.`,
+      );
+    }
+  }
+}
+
+const ASK =
+  "Make room now, in one turn: NOTE what you still need, KILL or FOLD the rows that you are done with, and OPEN what you need of these, or READ a smaller part.";
+const NARROW = "READ a smaller part.";
+
+/**
+ * Brings a packet that is over its budget back under it, by the mildest steps that work, and says in a row what was
+ * done. Nothing is lost: READ and OPEN reach all that is put away. Gives the weight reached, which may still be too much.
+ */
+export function makeRoom(context: Context, budget: number): number {
+  const room = new Room(context, budget);
+  const emptied = room.weight - room.held("task", "memory", "unread", "spent");
+  if (emptied > budget) return emptied;
+
+  const modelWasAsked = context.self.overflowed;
+  const steps = [
+    () => room.excess(PRESSURE) > room.held("memory", "unread", "spent") && room.shortenTask(),
+    // The model chooses better than the engine, so it is asked first. If it has not curated since, the engine chooses,
+    // and spares what is unread unless nothing else could make room for that.
+    () =>
+      modelWasAsked
+        ? room.foldUnread(room.excess() - room.held("spent") - room.held("memory") / 2, NARROW)
+        : room.foldUnread(Infinity, ASK),
+    () => {
+      room.foldSpent(room.excess(RELIEVED));
+      if (room.excess(PRESSURE) > 0) room.evict("spent", room.excess(RELIEVED));
+    },
+    () => room.evict("memory", room.held("memory") / 2),
+    () => room.foldUnread(room.excess(PRESSURE), NARROW),
+    () => room.evict("unread", room.excess(PRESSURE)),
+    () => room.evict("memory", room.excess(PRESSURE)),
+  ];
+  for (const step of steps) if (room.excess() > 0) step();
+
+  const [weight, body] = [room.weight, textBody(room.report.join("\n"))];
+  if (body) addRow(context, { op: "NOTE", status: 200, origin: "_plurnk", tags: ["_plurnk", "overflow"], body });
+  return weight;
 }

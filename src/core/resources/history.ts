@@ -1,4 +1,4 @@
-import { formatAddress } from "../address/address.ts";
+import { type Address, formatAddress } from "../address/address.ts";
 import { select } from "../address/globs.ts";
 import { fail, ok } from "../contracts/result.ts";
 import { rowAddress, rowPath } from "../journal/rows.ts";
@@ -28,20 +28,23 @@ export function rowResource(item: Item, world: World): Resource {
   };
 }
 
+function rowsAt({ authority, path }: Address, { self }: World): ReturnType<typeof selectRows> {
+  if (!authority) return selectRows(self.log, path);
+  return fail(400, "bad-log-address", "A log address has three slashes.", { recovery: "Write log:///1/2/3." });
+}
+
 /** The caller's own log. Folded lines can be read and searched; trimmed lines and retired rows cannot. */
 export const logScheme: Scheme = {
-  async select({ authority, path }, { self }) {
-    if (authority)
-      return fail(400, "bad-log-address", "A log address has three slashes.", { recovery: "Write log:///1/2/3." });
-    const rows = selectRows(self.log, path);
+  async select(address, world) {
+    const rows = rowsAt(address, world);
     if (!rows.ok) return rows;
     const { exact, items } = rows.value;
-    const paths = exact && items.length === 0 ? [path] : items.map(({ row }) => rowPath(row));
+    const paths = exact && items.length === 0 ? [address.path] : items.map(({ row }) => rowPath(row));
     return ok({ exact, paths, folders: new Map() });
   },
 
   async read(address, world) {
-    const rows = selectRows(world.self.log, address.path);
+    const rows = rowsAt(address, world);
     if (!rows.ok) return rows;
     const [item] = rows.value.exact ? rows.value.items : [];
     if (!item)

@@ -124,6 +124,5 @@ export interface RouteState {
   samples: { tokens: number; weight: number }[];
   /** The weight of the last packet that it answered. */
   answeredWeight?: number;
-  contextWindow?: number;
-  maxWeight?: number;
+  limit?: FactOf<"limit">;
 }

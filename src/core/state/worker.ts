@@ -131,12 +131,9 @@ export class WorkerState {
       case "entry":
         this.entries.apply(fact.path, fact.hunks);
         break;
-      case "limit": {
-        const route = this.route(fact.route);
-        route.contextWindow = fact.contextWindow ?? route.contextWindow;
-        route.maxWeight = fact.maxWeight ?? route.maxWeight;
+      case "limit":
+        this.route(fact.route).limit = fact;
         break;
-      }
       case "undone":
         this.written = this.written.filter(
           ({ order, change }) => order !== fact.order || change.address !== fact.address,
@@ -233,7 +230,8 @@ export class WorkerState {
         turn.calling = undefined;
         break;
       case "curated":
-        this.overflowed = fact.byEngine ?? false;
+        // To OPEN what did not fit is not to make room for it.
+        if (fact.curation.action !== "open" && fact.curation.rows.length > 0) this.overflowed = fact.byEngine ?? false;
         this.log.curate(fact.curation);
         break;
       case "proposed":

@@ -1,13 +1,17 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { GenericSchema } from "valibot";
 import { parseJson } from "../contracts/json.ts";
-import { fail, messageOf, ok, type Result } from "../contracts/result.ts";
+import { fail, messageOf, ok, type Result, refusal } from "../contracts/result.ts";
 
 const ISSUES_SHOWN = 8;
 
 /** A schema as JSON Schema, where its library can say. Without it a model learns the shape from its mistakes. */
 export async function jsonSchemaOf(schema: StandardSchemaV1): Promise<string | undefined> {
-  const standard: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> = schema["~standard"];
+  const standard: (StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>) | undefined = schema["~standard"];
+  if (typeof standard?.validate !== "function") {
+    const recovery = "Pass a schema from a library such as Valibot, Zod or ArkType; plain JSON Schema is not one.";
+    throw refusal(400, "bad-option", "`output` is not a Standard Schema.", recovery);
+  }
   try {
     const described =
       standard.vendor === "valibot" && !standard.jsonSchema
