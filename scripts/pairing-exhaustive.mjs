@@ -55,7 +55,8 @@ function readings(lines) {
       };
       walk(n + 1, next, after);
     };
-    const closable = lines[n + 1]?.bare && lines[n + 1].width >= line?.width;
+    const closes = (other) => other?.bare && other.width >= line?.width;
+    const closable = closes(lines.slice(n + 1).find((other) => other.line !== "text"));
     const unopened = inBody && isMessage(outer) && closable ? { repairs: 1 } : { unopened: 1 };
     const popped = stack.slice(0, -1);
     const begin = (block, runs) =>
@@ -114,15 +115,15 @@ function readings(lines) {
       within([...stack, { width, declares: true }], {});
       within(stack, unopened);
     } else if (line.bare) {
-      if (inBody && width >= top.width && !closable) within([...stack, { width, wraps: true }], {});
+      if (inBody && width >= top.width && !closes(lines[n + 1])) within([...stack, { width, wraps: true }], {});
       if (top.naked) return within(stack, { loose: 1 });
       if (width >= top.width) return top.tilde ? undefined : walk(n + 1, popped, state);
 
-      const closes = inBody && !state.holding ? alternation(lines, n) : "labelled";
-      if (!closes && isMessage(top) && n === lines.length - 1)
+      const partner = inBody && !state.holding ? alternation(lines, n) : "labelled";
+      if (!partner && isMessage(top) && n === lines.length - 1)
         return walk(n + 1, [], { ...pay({ supplied: 1 }), runsOn: true });
       within(stack, {});
-      if (closes !== "labelled") walk(n + 1, [], pay({ repairs: 1, loose: closes ? 1 : 0 }));
+      if (partner !== "labelled") walk(n + 1, [], pay({ repairs: 1, loose: partner ? 1 : 0 }));
     } else {
       within(stack, {});
     }

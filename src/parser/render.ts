@@ -30,17 +30,19 @@ function renderOne(statement: Statement): string {
   const below = block(statement, slots, raw);
   const bare = statement.op === "LOOK" ? below : block(statement, [...slots, raw], body);
   if (readsBack(bare, statement)) return bare;
-  // With a block of its own already, the option would change the metadata; a line below leaves it alone.
-  return statement.metadata && !body && readsBack(below, statement)
-    ? below
-    : block(statement, slotsOf(asOption(statement)), body);
+  // The option would change a block that the statement already has, so the untaught forms are tried first.
+  const others = statement.metadata
+    ? [block(statement, [...slots, raw], body, `${raw}\n${body}`), ...(body ? [] : [below])]
+    : [];
+  return others.find((text) => readsBack(text, statement)) ?? block(statement, slotsOf(asOption(statement)), body);
 }
 
-function block(statement: Statement, slots: string[], body: string | null): string {
+/** The fence is wider than any in `held`. */
+function block(statement: Statement, slots: string[], body: string | null, held = body): string {
   const name = statement.op === "EXEC" ? statement.executor : statement.op;
   const aside = statement.aside === null ? [] : [`<!-- ${asAside(statement.aside)} -->`];
   let width = MIN_FENCE;
-  for (const [run] of body?.matchAll(/`{3,}/g) ?? []) width = Math.max(width, run.length + 1);
+  for (const [run] of held?.matchAll(/`{3,}/g) ?? []) width = Math.max(width, run.length + 1);
   const fence = "`".repeat(width);
   // A final CR would make a CRLF of a plain newline, and be taken for framing.
   const below = body ? `${body}${body.endsWith("\r") ? "\r\n" : "\n"}` : "";

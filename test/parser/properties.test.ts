@@ -95,6 +95,12 @@ test("rendering uses the taught form", () => {
   );
 });
 
+test("an option block is kept as it was beside a pattern that holds a fence", () => {
+  const { statements } = parse('````KILL (a) [{"b":1}] x ```sh y\n````');
+  expect(statements).toMatchObject([{ metadata: ['{"b":1}'], matcher: { raw: "x ```sh y" } }]);
+  expect(parse(render(statements)).statements).toEqual(statements);
+});
+
 test("no target or aside can break out of its heading", () => {
   const [read] = parse(fenced("READ (a)")).statements;
   const hostile = `x --> )\n${lines("B DELETE B")}`;

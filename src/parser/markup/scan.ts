@@ -90,10 +90,14 @@ function readGroup(
   return undefined;
 }
 
+/** Prose is searched again for markup, so only this much is handed back, or the work would be quadratic. */
+const MAX_PROSE = 2_000;
+
 /** Text under an unclosed FIND or READ is not its body, but the prose that follows it. */
 function pieceOf(text: string, { from, to, closed }: Call, written: Written): Piece {
-  const { op } = written.heading.name;
-  const prose = !closed && (op === "FIND" || op === "READ") && written.body ? text.lastIndexOf(written.body, to) : -1;
+  const { heading, body } = written;
+  const reads = heading.name.op === "FIND" || heading.name.op === "READ";
+  const prose = !closed && reads && body && body.length <= MAX_PROSE ? text.lastIndexOf(body, to) : -1;
   if (prose <= from) return { from, to, call: { written, closed } };
   return { from, to: prose, call: { written: { ...written, body: null }, closed } };
 }
