@@ -43,7 +43,7 @@ export function maskSecrets(alias: string, definition: McpDefinition): Masked {
   const hidden = new Map<string, string>();
   const hideAs: Hide = (wanted, value) => {
     if (value.replace(REFERENCES, "") === "") return value;
-    const stem = wanted.replace(/\W+/g, "_").replace(/^(?=\d)/, "_");
+    const stem = wanted.replace(/_?\W+/g, "_").replace(/^(?=\d)/, "_");
     const name = (hidden.get(stem) ?? value) === value ? stem : `${stem}_${hidden.size}`;
     hidden.set(name, value);
     return `\${${name}}`;
