@@ -37,7 +37,8 @@ export function rowsInPacket({ self: { log, sent } }: Context): Item[] {
 function heaviestRows(context: Context): string[] {
   const open = rowsInPacket(context)
     .map((item) => ({ item, ...rendering(item, context) }))
-    .filter(({ openWeight }) => openWeight > 0);
+    // The task itself is not offered for removal.
+    .filter(({ item, openWeight }) => openWeight > 0 && item.row.origin !== "user");
   return open
     .sort((a, b) => b.length - a.length)
     .slice(0, HEAVIEST_LISTED)
