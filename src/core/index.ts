@@ -7,6 +7,7 @@ import type { SettingsInput } from "./settings/settings.ts";
 
 export * from "./api.ts";
 export { fail, ok } from "./contracts/result.ts";
+export type { Branching } from "./ports/branching.ts";
 export type { Connector } from "./ports/connector.ts";
 export type { Executor } from "./ports/executor.ts";
 export type { Family } from "./ports/family.ts";

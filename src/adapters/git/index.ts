@@ -8,7 +8,7 @@ import { entriesOf, parseStatus, parseTracked } from "./parse.ts";
 import { gitFailed, gitRunner, notACheckout, type RunGit } from "./run.ts";
 import { findGitFolder, stampOf } from "./stamp.ts";
 
-const STATUS = [
+export const STATUS = [
   ...["status", "--porcelain=v2", "-z", "--branch", "--untracked-files=all"],
   // Finding renames reads old contents, which a partial clone would have to fetch.
   "--no-renames",
@@ -22,7 +22,7 @@ const scope = (wide: boolean): string[] => ["--", wide ? ":/" : "."];
  * The keys that turn every filter off; git has no one switch for that. Without its filter, a file that was touched but
  * not changed can show as unstaged until the user's own git refreshes the index.
  */
-async function filterKeys(run: RunGit, root: string): Promise<Result<string[]>> {
+export async function filterKeys(run: RunGit, root: string): Promise<Result<string[]>> {
   const listed = await run({
     args: ["config", "-z", "--name-only", "--get-regexp", "^filter\\."],
     mayFindNothing: true,

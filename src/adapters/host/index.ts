@@ -10,6 +10,7 @@ import type { SettingsInput } from "../../core/settings/settings.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
 import { openDiskFiles } from "../files/disk.ts";
 import { formats } from "../formats/index.ts";
+import { hermeticBranching } from "../git/branching.ts";
 import { hermeticGit } from "../git/index.ts";
 import type { Fetch } from "../net/fetch.ts";
 import { models } from "../providers/index.ts";
@@ -68,7 +69,7 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
         path,
         identity: String(statSync(path, { bigint: true }).ino),
         files,
-        git: hermeticGit(path, env),
+        git: { ...hermeticGit(path, env), branching: hermeticBranching(path, env) },
         hidden: seenFrom(path, protectedPaths),
       });
     },

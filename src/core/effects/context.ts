@@ -2,7 +2,7 @@ import type { Authority } from "../authority/policy.ts";
 import type { RootRecords } from "../checkout/root.ts";
 import type { Notice } from "../contracts/notice.ts";
 import type { Result } from "../contracts/result.ts";
-import type { Moment, WorkerFact, WorkspaceFact } from "../journal/facts.ts";
+import type { BranchOutcome, Moment, WorkerFact, WorkspaceFact } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Search } from "../ports/search.ts";
 import type { Storage } from "../ports/storage.ts";
@@ -19,6 +19,15 @@ export interface Delegation {
   branch?: string;
 }
 
+/** The git branch that a child's loop has been given. */
+export interface OwnBranch {
+  readonly name: string;
+  /** Refuses while the checkout is dirty, or somewhere else. */
+  check(): Promise<Result<void>>;
+  /** Puts the checkout back where it was, if it can. */
+  leave(): Promise<BranchOutcome>;
+}
+
 /** The other workers, as one of them deals with them. What is not async takes effect with the step that asks for it. */
 export interface Team {
   /** Who gets its result: the nearest worker above it that has not finished. */
@@ -27,6 +36,7 @@ export interface Team {
   readonly children: string[];
   /** The loop at the top of the tree, whose bill and cost limit cover all below it. */
   readonly payer: Loop;
+  readonly branch?: OwnBranch;
   /** Gives the child's name. */
   spawn(delegation: Delegation): Result<string>;
   /** The recipient must have been loaded through `worker`. */

@@ -103,7 +103,16 @@ export const StreamEnd = v.object({
 });
 export type StreamEnd = v.InferOutput<typeof StreamEnd>;
 
-export const Ending = v.object({ status: v.number(), content: v.optional(v.string()), problem: v.optional(Problem) });
+/** What became of a child's branch. It has no `tip` if it was never made, and is `stranded` if the checkout needs repair. */
+const BranchOutcome = v.object({ name: v.string(), tip: v.optional(v.string()), stranded: v.optional(v.boolean()) });
+export type BranchOutcome = v.InferOutput<typeof BranchOutcome>;
+
+export const Ending = v.object({
+  status: v.number(),
+  content: v.optional(v.string()),
+  problem: v.optional(Problem),
+  branch: v.optional(BranchOutcome),
+});
 export type Ending = v.InferOutput<typeof Ending>;
 
 export const TurnKind = v.picklist(["inference", "initialization", "overflow", "operation", "maintenance"]);
@@ -242,6 +251,15 @@ export const WorkspaceFact = v.variant("type", [
   }),
   /** Whether a worker has an unfinished loop, so that this is known without loading it. */
   fact("live", { name: v.string(), live: v.boolean(), at: v.number() }),
+  fact("branch.queued", { worker: v.string(), parent: v.string(), branch: v.string() }),
+  /** Of the first batch: where the checkout stands as it begins, or why it cannot. */
+  fact("batch.checked", {
+    origin: v.optional(v.object({ branch: v.optional(v.string()), commit: v.string() })),
+    refusal: v.optional(Problem),
+  }),
+  /** Of the first batch's first child. */
+  fact("branch.staged", { stage: v.picklist(["entered", "stranded"]) }),
+  fact("branch.closed", { worker: v.string() }),
   /** The row that tells others of a change to a shared entry. */
   fact("announced", { by: v.string(), draft: Draft }),
   /** The `members` definitions that a worker has enabled. */

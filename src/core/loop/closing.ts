@@ -21,16 +21,24 @@ export async function endLoop(context: LoopContext, outcome: Ending | Problem): 
     context.streams.stopAll(problem(499, "loop-ended", "It was stopped because its loop ended.")),
   ]);
 
+  const branch = await context.team.branch?.leave();
+
   const withdrawn = problem(499, "undecided", "The loop ended before this was decided, so nothing was done.", {
     outcome: "cancelled",
   });
   for (const draft of loop.turn?.proposal?.refusals ?? []) addRow(context, refused(draft, withdrawn));
   if (loop.turn) closeTurn(context);
-  context.record({ type: "loop.ended", loop: loop.number, ending, at: system.now() });
+  context.record({
+    type: "loop.ended",
+    loop: loop.number,
+    ending: branch ? { ...ending, branch } : ending,
+    at: system.now(),
+  });
 
   // A prompt that was sent to steer it, and never seen, is a task of its own. At the top of a tree, only a person's is.
+  // What was meant for a branch is not done off it.
   const prompts = loop.prompts.slice(Math.max(1, loop.promptsSeen));
-  const unseen = ending.status === 499 ? [] : prompts.filter(({ source }) => !source || context.team.parent);
+  const unseen = ending.status === 499 || branch ? [] : prompts.filter(({ source }) => !source || context.team.parent);
   if (unseen.length > 0)
     context.record({ type: "loop.queued", loop: loop.number + 1, terms: loop.terms, at: system.now() });
   for (const prompt of unseen) context.record({ ...prompt, loop: loop.number + 1 });

@@ -101,7 +101,7 @@ async function conclude(step: PlainStep, context: LoopContext): Promise<Disposit
     };
   }
   const shown = previewed(step.statement.body ?? "", settings);
-  const checked = await context.validate?.(content);
+  const checked = await (context.team.branch?.check() ?? context.validate?.(content));
   if (!checked || checked.ok) return { rows: [draftOf(step, shown)], ending: { status: 200, content } };
   const isLast = isKind(checked.problem, "invalid-output") && loop.refusedAnswers + 1 >= settings.outputAttempts;
   return {

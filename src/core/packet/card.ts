@@ -1,10 +1,12 @@
 /** What this worker may do. The card teaches nothing else. */
 export interface Abilities {
+  previewLines: number;
   files: boolean;
   edits: boolean;
   entries: boolean;
   shell: boolean;
   delegates: boolean;
+  branches: boolean;
   asks: boolean;
   /** A line for each remote scheme. */
   remotes: string[];
@@ -17,16 +19,16 @@ const OPENING = `You work by writing operations, each a fenced block. When your 
 
 The opening line is \`OP (target) <scope> pattern <!-- why -->\`, with only the parts you need. If any body has backtick fences in it, put four backticks around it.`;
 
-const LOOKING = `## Look
+const looking = (previewLines: number): string => `## Look
 ${op("FIND (src/**) /retry|backoff/i")}
 ${op("READ (src/cart.ts) <40,120>")}
-FIND lists what a path or glob selects; with a pattern, where it matches. Its scope pages the results. READ shows the first page, or <7>, <7,9>, <7,-1> (to the end); with a pattern, only the matching lines (READ a scope for what is around them); on a glob, each file.
+FIND lists what a glob selects; with a pattern, the files that match, or in one file every match. Its scope pages the results. READ costs about half more than the size that FIND gives. It shows the first ${previewLines} lines, or <7>, <7,9>, <7,-1> (to the end); with a pattern, only the matching lines (READ a scope for what is around them); on a glob, each file.
 Patterns: plain text, /regex/, $.json.path, //xpath, ~words to rank by, &symbol (&<f who uses f, &>f what f uses).`;
 
 const CHANGING = `## Change
 Lines are shown as \`12<@k3Rw9>text\`: number, anchor, text. Edit by anchor (or by number), and write only the text:
 ${op("EDIT (src/cart.ts) <@k3Rw9,@Zp01a>", "these lines replace that whole range, both ends included")}
-<@k3Rw9> is one line; <@k3Rw9,1,@k3Rw9,1> (line, column, line, column) inserts before it; <0> prepends; <-1> appends; <1,-1> rewrites. No body deletes. With no scope EDIT creates a new file and its folders (leave a blank last line for its final newline). \`EDIT (glob) /regex/\` replaces every match with the body, literally.
+<@k3Rw9> is one line; <@k3Rw9,1,@k3Rw9,1> (line, column, line, column) inserts before it; <0> prepends; <-1> appends; <1,-1> rewrites. No body deletes. With no scope EDIT creates a new file and its folders (only there, add a blank last line for a final newline). \`EDIT (glob) /regex/\` replaces every match with the body, literally.
 A turn's EDITs to one file all refer to its text before the turn, and land together or not at all. The result shows the lines around each end of the change, with fresh anchors; other anchors hold unless a line within two of them changed.
 \`COPY (from) (to)\`, \`MOVE (from) (to)\` and \`KILL (path)\` copy, move and delete; each path may have a scope.`;
 
@@ -36,28 +38,32 @@ Runs in the project root, after the EDITs above it, with no input; \`sh <5>\` st
 
 const DELEGATING = `## Delegate
 ${op("WORK (worker://auditor)", "A whole task. The worker shares your files, and knows nothing else.")}
-Worth it only for large parts that stand apart. \`FORK\` is the same with a copy of your Log. Workers run at the same time as you: \`WAIT\` sleeps until one answers. \`SEND (worker://auditor)\` tells it more, and \`KILL (worker://auditor)\` stops it.`;
+Only for large parts that stand apart. \`FORK\` also gives it a copy of your Log. It runs beside you: \`WAIT\` sleeps until it answers. SEND to its address tells it more, and KILL stops it.`;
+
+const BRANCHING =
+  '`WORK (worker://fixer) [{"branch":"fix/cart"}]` has the worker commit to a new git branch, which is not merged. It needs a clean repository and no running command. Such workers run one at a time, and you sleep until the last is done.';
 
 const ASKING =
   "`BARE (path)` with a question as its body asks a model about one text, without reading it into your Log.";
 
 const FINISHING = `## Finish
 ${op("KILL", "Your answer to the user, in Markdown.")}
-KILL with nothing else on its line ends the task. Send it by itself, once you have seen the results that it reports. \`SEND\` with a body tells the user something and carries on.`;
+KILL with no target, and the answer as its body, ends the task. Send it by itself, once you have seen the results that it reports. \`SEND\` with a body tells the user something and carries on.`;
 
 const REMEMBERING = `## Keep the Log small
-A row's heading ends in its size in tokens. A row with tokensBody but no body is folded, like the \`ops\` rows that hold your past responses. Sizes are estimates, so the budget's limit may move. \`NOTE\` with a body keeps findings and plans. As the budget fills, NOTE what you still need, and in the same turn clear rows that you are done with:
-${op("KILL (log:///1/[2-9])")}
-KILL removes rows for good. \`FOLD\` hides their bodies, and \`OPEN\` shows them again. Address a row (log:///1/2/3), a turn (log:///1/2), turns as above, or a kind (log:///**/READ).`;
+A row's heading ends in its size in tokens. A row with tokensBody but no body is folded, like the \`ops\` rows that hold your past responses. The budget's limit is a guess for three turns, and measured after. Results that do not fit arrive folded. \`NOTE\` with a body keeps findings and plans. As the budget fills, NOTE what you still need, and in the same turn clear rows that you are done with:
+${op("KILL (log:///1/[3-9])")}
+KILL removes rows for good, and leaves no row itself. \`FOLD\` hides their bodies, and \`OPEN\` shows them again. An address is log:///task/turn/row; leave off the end, use a range as above, or pick a kind (log:///**/READ).`;
 
 /** The language, as a model is taught it. */
-export const languageCard = ({ edits, shell, delegates, asks }: Abilities): string =>
+export const languageCard = ({ previewLines, edits, shell, delegates, branches, asks }: Abilities): string =>
   [
     OPENING,
-    LOOKING,
+    looking(previewLines),
     edits && CHANGING,
-    shell && RUNNING,
+    shell ? RUNNING : "You cannot run commands here.",
     delegates && DELEGATING,
+    delegates && branches && BRANCHING,
     asks && ASKING,
     FINISHING,
     REMEMBERING,

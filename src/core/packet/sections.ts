@@ -1,7 +1,7 @@
 import { admit, type Demand } from "../authority/policy.ts";
 import { gitStatusText } from "../checkout/status.ts";
 import type { Notice } from "../contracts/notice.ts";
-import { type Context, openTurn } from "../effects/context.ts";
+import { type Context, type OwnBranch, openTurn } from "../effects/context.ts";
 import { mayRead, mayUse, type Toolset } from "../functionality/toolset.ts";
 import { rowAddress } from "../journal/rows.ts";
 import { streamAddress } from "../streams/address.ts";
@@ -17,16 +17,18 @@ export const section = (title: string, text: string | undefined): string => (tex
 const bounded = (lines: readonly string[]): string =>
   (lines.length > LISTED ? [...lines.slice(0, LISTED), `and ${lines.length - LISTED} more`] : lines).join("\n");
 
-function abilitiesOf({ authority, checkout, tools }: Context): Abilities {
+function abilitiesOf({ settings, authority, checkout, tools, settings }: Context): Abilities {
   const may = (operation: Demand["operation"], access: Demand["access"], scheme?: string): boolean =>
     admit(authority, { operation, access, scheme }).ok;
   const [shell, entries] = [tools.executors.get("sh"), may("EDIT", "mutate", "worker")];
   return {
+    previewLines: settings.previewLines,
     files: checkout !== undefined && may("READ", "observe", "file"),
     entries,
     edits: entries || (checkout !== undefined && may("EDIT", "mutate", "file")),
     shell: shell !== undefined && mayUse(authority, shell),
     delegates: may("WORK", "control", "worker"),
+    branches: settings.branchDelegation && checkout?.root.repository !== undefined && may("WORK", "mutate", "file"),
     asks: may("BARE", "execute"),
     remotes: tools.connectors.flatMap((connector) =>
       connector.example && mayRead(authority, connector) ? [connector.example] : [],
@@ -66,6 +68,11 @@ function noticeLine({ level, kind, message, position }: Notice, limit: number): 
   return `${level} ${kind}: ${oneLine(clip(message.replace(/\s+/g, " "), limit))}${place}`;
 }
 
+const branchInstruction = (branch: OwnBranch | undefined): string =>
+  branch
+    ? `\nThe branch ${oneLine(branch.name)} is yours. Stay on it, and before your final KILL commit your work with git, so that nothing is left changed or untracked.`
+    : "";
+
 /** The sections between the log and the budget. */
 export function statusSections(context: Context): string {
   const { self, loop, streams, team, checkout, settings } = context;
@@ -88,7 +95,7 @@ export function statusSections(context: Context): string {
       ),
     ) +
     section("Notices", bounded(self.notices.map((notice) => noticeLine(notice, settings.errorDetailChars)))) +
-    section("Git Status", checkout && gitStatusText(checkout))
+    section("Git Status", checkout && gitStatusText(checkout) + branchInstruction(team.branch))
   );
 }
 

@@ -1,4 +1,5 @@
 import type { Result } from "../contracts/result.ts";
+import type { Branching } from "./branching.ts";
 
 export interface GitStatus {
   /** Undefined when HEAD is detached. */
@@ -22,4 +23,6 @@ export interface Git {
   ignored(paths: readonly string[]): Promise<Result<string[]>>;
   /** Changes whenever the index or HEAD does. It starts no process, so it can be asked every turn. */
   stamp(): string;
+  /** The exception, which does write. Without it no child can be given a branch. */
+  branching?: Branching;
 }

@@ -1,6 +1,7 @@
 import { WorkerFact, WorkspaceFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Storage } from "../ports/storage.ts";
+import { applyToBatches, type Batch } from "./batches.ts";
 import { Entries } from "./entries.ts";
 import { WorkerState } from "./worker.ts";
 
@@ -20,6 +21,8 @@ export class WorkspaceState {
   readonly workers = new Map<string, Birth>();
   /** Workers with an unfinished loop. */
   readonly live = new Set<string>();
+  /** Branch batches that are not over, oldest first. */
+  readonly batches: Batch[] = [];
   /** Every change to a shared entry. Each worker knows how far it has read. */
   readonly announcements: Of<"announced">[] = [];
   /** Each worker's enabled `members` definitions. */
@@ -39,6 +42,7 @@ export class WorkspaceState {
       else if (fact.type === "announced") this.announcements.push(fact);
       else if (fact.type === "live") this.live[fact.live ? "add" : "delete"](fact.name);
       else if (fact.type === "members") this.members.set(fact.worker, fact.rules);
+      else applyToBatches(this.batches, fact);
     });
   }
 

@@ -2,7 +2,6 @@ import { type Problem, problem } from "../contracts/result.ts";
 import { endLoop } from "../loop/closing.ts";
 import type { Equipment, LoopContext } from "../loop/context.ts";
 import { sleepUntilWoken } from "../loop/park.ts";
-import { takeTurn } from "../loop/turn.ts";
 import { limitOf } from "../settings/settings.ts";
 import type { Loop } from "../state/loop.ts";
 import { contextFor } from "./context.ts";
@@ -33,7 +32,10 @@ export class Drive {
     // Deferred by a tick, so that whoever started it can stop it before it does anything.
     this.finished = Promise.resolve()
       .then(() => this.#run(contextFor(worker, loop, equipment, this.#controller.signal, this.#stopwatch)))
-      .finally(onFinished);
+      .finally(() => {
+        onFinished();
+        return worker.session.branches.onStopped(worker);
+      });
   }
 
   get isStopping(): boolean {
@@ -47,12 +49,13 @@ export class Drive {
 
   async #run(context: LoopContext): Promise<Problem | undefined> {
     const { loop, signal } = context;
+    const { branches } = this.#worker.session;
     this.#stopwatch.start();
     try {
       await this.#pickUp(context);
       if (loop.closing) await endLoop(context, loop.closing);
       while (!loop.ending && !signal.aborted && !loop.parked?.reason)
-        await (loop.parked ? sleepUntilWoken : takeTurn)(context);
+        await (loop.parked ? sleepUntilWoken(context) : branches.takeTurn(this.#worker, context));
       if (!loop.ending && this.#stopped?.how === "ends") await endLoop(context, this.#stopped.reason);
       const reason = loop.ending ? undefined : (this.#stopped?.reason ?? loop.parked?.reason);
       if (reason) await this.#setAside(reason);

@@ -57,14 +57,14 @@ function tellOfAction(worker: Worker, row: Row): void {
     supervisor?.record({ type: "arrived", draft });
 }
 
-function tellOfEnding(worker: Worker, { status, problem, content = "" }: Ending): void {
+function tellOfEnding(worker: Worker, { status, problem, content = "", branch }: Ending): void {
   const { supervisor } = worker;
   const draft: Draft = {
     op: "SEND",
     status,
     problem,
     body: textBody(content),
-    ...from(worker),
+    ...from(worker, { branch: branch?.name, tip: branch?.tip }),
     display: problem ? "folded" : undefined,
   };
   // A parent that stopped its child knows how that ended.
@@ -91,6 +91,7 @@ export function relay(worker: Worker, fact: WorkerFact): void {
     case "loop.ended":
       session.record({ type: "live", name, live: false, at: fact.at });
       tellOfEnding(worker, fact.ending);
+      session.branches.onEnded(worker, fact.ending);
       break;
     case "response":
       for (let above = worker.supervisor; above; above = above.supervisor)

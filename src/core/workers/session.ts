@@ -13,6 +13,7 @@ import type { WorkerState } from "../state/worker.ts";
 import { type Birth, WorkspaceState } from "../state/workspace.ts";
 import { Slots } from "../streams/slots.ts";
 import { Audience } from "./audience.ts";
+import { Branches } from "./branches.ts";
 import type { Services } from "./services.ts";
 import { Worker } from "./worker.ts";
 
@@ -30,6 +31,7 @@ export class Session {
   readonly slots: Slots;
   readonly versions = new Versions();
   readonly attachments = new Attachments();
+  readonly branches = new Branches(this);
   /** The workers that are in memory. With each, so are all those above it. */
   readonly loaded = new Map<string, Worker>();
   closed: Problem | undefined;
@@ -106,6 +108,11 @@ export class Session {
 
   allWorkers(): Promise<Worker[]> {
     return Promise.all([...this.state.workers.keys()].map((name) => this.worker(name)));
+  }
+
+  /** Whoever is waiting looks again. */
+  rouse(): void {
+    for (const worker of this.loaded.values()) worker.wake();
   }
 
   /** Greater than any given before in this workspace. */

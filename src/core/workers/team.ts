@@ -1,7 +1,7 @@
-import { intersection } from "../authority/policy.ts";
+import { admit, intersection } from "../authority/policy.ts";
 import { done, fail, ok, type Problem, problem, type Result } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
-import type { Delegation, Team } from "../effects/context.ts";
+import type { Delegation, OwnBranch, Team } from "../effects/context.ts";
 import type { LoopTerms } from "../journal/facts.ts";
 import type { Equipment } from "../loop/context.ts";
 import { stored } from "../models/routes.ts";
@@ -10,6 +10,7 @@ import type { Loop } from "../state/loop.ts";
 import { WorkerState } from "../state/worker.ts";
 import { shareMembers } from "./relay.ts";
 import { CLIENT, MAIN, type Session } from "./session.ts";
+import { branchingOf } from "./switchyard.ts";
 import type { Worker } from "./worker.ts";
 
 const NAME_LENGTH = 63;
@@ -70,6 +71,10 @@ export class WorkerTeam implements Team {
     return this.#worker.top.state.loop ?? this.#loop;
   }
 
+  get branch(): OwnBranch | undefined {
+    return this.#worker.session.branches.of(this.#worker);
+  }
+
   /** The terms of a loop that this one causes. It can do no more than this one could at that moment. */
   #delegatedTerms(): Result<LoopTerms> {
     const { settings } = this.#worker.session.services;
@@ -86,13 +91,24 @@ export class WorkerTeam implements Team {
     return ok({ route: stored(route), effort, proposals, maxTurns, canAsk, capabilities });
   }
 
+  #mayBranch(operation: "WORK" | "FORK"): Result<unknown> {
+    const { services, state } = this.#worker.session;
+    const recovery = "Leave the option out.";
+    if (!services.settings.branchDelegation)
+      return fail(501, "branch-delegation-disabled", "This engine gives children no branches of their own.", {
+        recovery,
+      });
+    if (state.batches[0]?.origin)
+      return fail(409, "already-on-branch", "The checkout is already on a child's branch.", { recovery });
+    // Checking out a branch writes to the repository.
+    const admitted = admit(this.#worker.authorityOver(this.#loop), { operation, access: "mutate", scheme: "file" });
+    return admitted.ok ? branchingOf(services) : admitted;
+  }
+
   spawn({ name: asked, task, forks, branch }: Delegation): Result<string> {
     const { name: parent, session, state } = this.#worker;
-    if (branch !== undefined) {
-      return fail(501, "branch-delegation-disabled", "This engine gives children no branches of their own.", {
-        recovery: "Leave the option out.",
-      });
-    }
+    const allowed = branch === undefined ? done : this.#mayBranch(forks ? "FORK" : "WORK");
+    if (!allowed.ok) return allowed;
     const [name, terms] = [claimName(asked, forks ? `${parent}-fork` : "worker", session), this.#delegatedTerms()];
     if (!name.ok) return name;
     if (!terms.ok) return terms;
@@ -104,6 +120,7 @@ export class WorkerTeam implements Team {
       fork: forks ? { worker: parent, facts: state.applied } : undefined,
     };
     const child = session.create(birth, new WorkerState(name.value, forks ? state : undefined));
+    if (branch !== undefined) session.record({ type: "branch.queued", worker: child.name, parent, branch });
     if (forks) shareMembers(child);
     else for (const definition of state.definitions.values()) child.record(definition);
     child.prompt(child.queue({ ...terms.value, capabilities: undefined }), task, parent);
