@@ -34,7 +34,7 @@ A turn's EDITs to one file all refer to its text before the turn, and land toget
 
 const RUNNING = `## Run
 ${op("sh", "npm test")}
-Runs in the project root, after the EDITs above it, with no input; \`sh <5>\` stops it after 5 minutes. The output arrives as a READ row of your next turn. For a command that may take over a few seconds, add a \`WAIT\` block to sleep until it ends, or it will be listed as still running; \`KILL (sh:///1/2/3)\` stops it. The user may be asked before a write or command: respect a rejection.`;
+Runs in the project root, after the EDITs above it, with no input; \`sh <5>\` stops it after 5 minutes. The output arrives as a READ row of your next turn. For a command that may take over a few seconds, add an empty \`WAIT\` block to sleep until it ends, or it will be listed as still running; \`KILL (sh:///1/2/3)\` stops it. The user may be asked before a write or command: respect a rejection.`;
 
 const DELEGATING = `## Delegate
 ${op("WORK (worker://auditor)", "A whole task. The worker shares your files, and knows nothing else.")}
@@ -51,7 +51,7 @@ ${op("KILL", "Your answer to the user, in Markdown.")}
 KILL with no target, and the answer as its body, ends the task. Send it by itself, once you have seen the results that it reports. \`SEND\` with a body tells the user something and carries on.`;
 
 const REMEMBERING = `## Keep the Log small
-A row's heading ends in its size in tokens. A row with tokensBody but no body is folded, like the \`ops\` rows that hold your past responses. The budget's limit is a guess for three turns, and measured after. Results that do not fit arrive folded. \`NOTE\` with a body keeps findings and plans. As the budget fills, NOTE what you still need, and in the same turn clear rows that you are done with:
+A row's heading ends in its size in tokens, its status is an HTTP code, and origin _plurnk means the engine did it. A row with tokensBody but no body is folded, like the \`ops\` rows that hold your past responses. The budget's limit is a guess for three turns, and measured after. Results that do not fit arrive folded. \`NOTE\` with a body keeps findings and plans. As the budget fills, NOTE what you still need, and in the same turn clear rows that you are done with:
 ${op("KILL (log:///1/[3-9])")}
 KILL removes rows for good, and leaves no row itself. \`FOLD\` hides their bodies, and \`OPEN\` shows them again. An address is log:///task/turn/row; leave off the end, use a range as above, or pick a kind (log:///**/READ).`;
 

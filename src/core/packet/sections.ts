@@ -17,7 +17,7 @@ export const section = (title: string, text: string | undefined): string => (tex
 const bounded = (lines: readonly string[]): string =>
   (lines.length > LISTED ? [...lines.slice(0, LISTED), `and ${lines.length - LISTED} more`] : lines).join("\n");
 
-function abilitiesOf({ settings, authority, checkout, tools, settings }: Context): Abilities {
+function abilitiesOf({ settings, authority, checkout, tools }: Context): Abilities {
   const may = (operation: Demand["operation"], access: Demand["access"], scheme?: string): boolean =>
     admit(authority, { operation, access, scheme }).ok;
   const [shell, entries] = [tools.executors.get("sh"), may("EDIT", "mutate", "worker")];
