@@ -5,12 +5,25 @@ import type { Engine } from "../src/core/api.ts";
 
 export { unstorageFiles } from "../src/adapters/files/unstorage.ts";
 export { fromAiSdk } from "../src/adapters/providers/index.ts";
+export {
+  defineFormat,
+  defineScheme,
+  defineTool,
+  type HostContext,
+  type HostFormat,
+  type HostScheme,
+  type Tool,
+} from "../src/adapters/tools/index.ts";
 export * from "../src/core/api.ts";
 export type { EngineOptions };
 
 // The same relative path holds from this folder and from the bundle in dist/.
 const built = (name: string): URL => new URL(`../dist/${name}.js`, import.meta.url);
-const workers = { searchWorker: built("search-worker"), calculatorWorker: built("calculator-worker") };
+const workers = {
+  searchWorker: built("search-worker"),
+  calculatorWorker: built("calculator-worker"),
+  toolWorker: built("tool-worker"),
+};
 
 /** Opens an engine. Close it when done: that stops its commands and settles its database. */
 export const createEngine = (options: EngineOptions = {}): Promise<Engine> =>

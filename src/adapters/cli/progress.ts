@@ -34,7 +34,8 @@ function showRow(row: LogRow, worker: string): void {
     row.origin === "worker" ||
     row.tags?.includes("init") ||
     row.tags?.includes("backup") ||
-    isConclusion
+    isConclusion ||
+    (row.op === "WAIT" && row.status === 102)
   )
     return;
   const who = worker === "main" ? "" : paint("cyan", `${worker}: `);

@@ -9,7 +9,6 @@ import { readSettings } from "../../core/settings/read.ts";
 import type { SettingsInput } from "../../core/settings/settings.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
 import { openDiskFiles } from "../files/disk.ts";
-import { formats } from "../formats/index.ts";
 import { hermeticBranching } from "../git/branching.ts";
 import { hermeticGit } from "../git/index.ts";
 import type { Fetch } from "../net/fetch.ts";
@@ -18,10 +17,11 @@ import { createSearch } from "../search/index.ts";
 import { openLibsql } from "../storage/libsql.ts";
 import { system } from "../system/index.ts";
 import type { Environment } from "../system/programs.ts";
+import { type ExtensionOptions, readExtensions } from "./extensions.ts";
 import { hostKit } from "./kit.ts";
 import { cacheFolder, defaultDatabase, ownPaths, seenFrom } from "./places.ts";
 
-export interface EngineOptions {
+export interface EngineOptions extends ExtensionOptions {
   /** A `file:` URL, a path, `:memory:`, or a storage object. Default: a file under `$XDG_DATA_HOME/fenceline`. */
   storage?: string | Storage;
   /** `provider/name`, an alias, `{ name, baseUrl }` for an OpenAI-compatible server, or a provider object. */
@@ -36,6 +36,7 @@ export interface Runtime {
   fetch: Fetch;
   searchWorker: URL;
   calculatorWorker: URL;
+  toolWorker: URL;
   env: Environment;
 }
 
@@ -43,12 +44,13 @@ export interface Runtime {
 export async function hostEngine(runtime: Runtime, options: EngineOptions): Promise<Engine> {
   refuseUnknown(
     options,
-    ["storage", "model", "settings", "env"],
-    "The options are storage, model, env and settings; a setting goes under `settings`.",
+    ["storage", "model", "settings", "env", "tools", "schemes", "formats"],
+    "The options are storage, model, env, tools, schemes, formats and settings; a setting goes under `settings`.",
   );
   const { fetch, searchWorker: workerUrl, calculatorWorker } = runtime;
   const { env = runtime.env, model, storage: location = defaultDatabase(env) } = options;
   const settings = unwrap(readSettings(options.settings, isProvider(model) ? undefined : { model }));
+  const extensions = await readExtensions(options, runtime.toolWorker);
   const storage = typeof location === "string" ? unwrap(await openLibsql(location)) : location;
   const providers = models({ env, fetch });
   // The index holds source text, so it goes to disk only if the journal does.
@@ -59,8 +61,9 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
   const ports: Ports = {
     storage,
     system,
-    formats,
+    formats: extensions.formats,
     models: providers,
+    close: extensions.tools.close,
     openDisk(root) {
       const disk = openDiskFiles(root);
       if (!disk.ok) return disk;
@@ -80,7 +83,7 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
       return createSearch({ files, root, indexPath, workerUrl, embedder, fetch: globalThis.fetch });
     },
     openKit: (place) =>
-      hostKit(place, { settings, env, formats, protectedPaths, calculatorWorker, secrets: providers.keyVariables }),
+      hostKit(place, { settings, env, extensions, protectedPaths, calculatorWorker, secrets: providers.keyVariables }),
   };
   return new Engine(ports, settings, model);
 }
