@@ -30,12 +30,14 @@ export const isOutside = (path: string): boolean => path === ".." || path.starts
 /** The three characters that a target cannot hold as they are. */
 export const decodePath = (path: string): string => path.replace(/%(28|29|3C)/gi, decodeURIComponent);
 
+const redact = (uri: string): string => uri.replace(/^([^:]*:\/\/)[^/?#]*@/, "$1__redacted__@");
+
 export function toAddress(target: Target): Address {
   if (target.kind === "local") {
     return { scheme: "file", authority: "", path: normalisePath(target.raw), channel: target.fragment };
   }
   // Split from the raw text, because URL rules would take the `?` and escape the braces of a glob.
-  const [, authority = "", path, channel] = /^[^:]*:\/\/([^/#]*)(\/[^#]*)?(?:#(.*))?$/s.exec(target.raw) ?? [];
+  const [, authority = "", path, channel] = /^[^:]*:\/\/([^/#]*)(\/[^#]*)?(?:#(.*))?$/s.exec(redact(target.raw)) ?? [];
   const { scheme } = target;
   if (scheme === "file") return { scheme, authority: "", path: normalisePath(authority + (path ?? "")), channel };
   return {
@@ -57,5 +59,5 @@ export function formatAddress({ scheme, authority, path, channel, bare }: Addres
 export function displayTarget(target: Target): string {
   const address = toAddress(target);
   if (target.kind === "local" || target.scheme === "file") return formatAddress(address);
-  return target.raw.replace(/^([^:]*:\/\/)[^/?#]*@/, "$1__redacted__@");
+  return redact(target.raw);
 }
