@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { defineTool } from "fenceline";
+import * as v from "valibot";
+import { expect, test, vi } from "vitest";
+import { LAUNCH, user } from "../support/cli.ts";
+import { answer, converse, op } from "../support/harness.ts";
+import { scratch } from "../support/scratch.ts";
+import { isRunning } from "./executor-support.ts";
+import { AWKWARD, fromHere } from "./mcp-support.ts";
+
+test("a tool's fault costs one row, and the loop goes on", async () => {
+  const half = defineTool({
+    description: "Halves an even number.",
+    input: v.object({ n: v.number() }),
+    run: ({ n }) => (n % 2 ? Promise.reject(new Error("it is odd")) : `half is ${n / 2}`),
+  });
+  const calls = ['{"n":"x"}', '{"n":3}', '{"n":8}'].map((body) => op("half", body));
+  const { result, packets } = await converse({}, [...calls, answer()], { tools: { half } });
+  expect(result.status).toBe(200);
+  expect(packets[0]).toContain("Halves an even number.");
+  expect(packets[3]).toMatch(/does not fit half.*it is odd.*half is 4/s);
+});
+
+test("a server that dies costs one row and is started again, and a checkout's own is never started", async () => {
+  const mcpServers = { theirs: { command: "touch", args: ["./ran"] } };
+  const script = [op("own (die)", '{"words":"out of ink"}'), op("own (grow)"), op("mcp (discover)")];
+  const { result, packets, root } = await converse(
+    { ".mcp.json": JSON.stringify({ mcpServers }) },
+    [...script, answer()],
+    { settings: { mcpServers: { own: AWKWARD } } },
+  );
+  expect(result.status).toBe(200);
+  expect(packets[3]).toMatch(/out of ink.*grew.*Runs touch/s);
+  expect(existsSync(`${root}/ran`)).toBe(false);
+});
+
+test("a model can add a server of its own", async () => {
+  const add = op("mcp (add)", JSON.stringify({ alias: "mine", definition: AWKWARD }));
+  const { packets } = await converse({}, [add, op("mine (broken_schema)"), answer()]);
+  expect(packets[2]).toContain("1:reached");
+});
+
+test("a hundred tools of a server add under 1 kB to the first request", async () => {
+  const firstRequest = async (mcpServers: Record<string, object>) => {
+    const { model } = await converse({}, [answer()], { settings: { mcpServers } });
+    return Buffer.byteLength(Object.values(model.packets[0] ?? {}).join(""));
+  };
+  const added = (await firstRequest({ many: { ...AWKWARD, env: { MORE_TOOLS: 100 } } })) - (await firstRequest({}));
+  expect(added).toBeGreaterThan(0);
+  expect(added).toBeLessThan(1000);
+});
+
+test("a stubborn server and its wrapper are gone when the host exits", async () => {
+  const own = { command: "sh", args: ["-c", 'node "$0"; sleep 60', ...AWKWARD.args], env: { STUBBORN: "1" } };
+  const command = [...LAUNCH.filter((word) => word !== "--no-config"), fromHere("fixtures/exiting-host.mjs")];
+  const { stdout, stderr } = await user(scratch()).fenceline([JSON.stringify(own)], { command });
+  expect(stderr).toBe("");
+  const { pid, parent } = JSON.parse(stdout);
+  await vi.waitUntil(() => ![pid, parent].some(isRunning), { timeout: 20_000 });
+});
