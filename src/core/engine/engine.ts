@@ -1,7 +1,8 @@
 import { refusal, unwrap } from "../contracts/result.ts";
 import { Warm } from "../functionality/warm.ts";
 import { digest, type ExportedFile } from "../history/digest.ts";
-import { type HistoryScope, type Recording, recordingOf } from "../history/replay.ts";
+import { type Recording, recordingOf } from "../history/recording.ts";
+import type { HistoryScope } from "../history/replay.ts";
 import { requiem } from "../history/requiem.ts";
 import { liveHolder, urlOfHolder } from "../journal/lease.ts";
 import { patient } from "../journal/patience.ts";
@@ -30,10 +31,18 @@ export interface WorkspaceInfo {
   labels: Record<string, string>;
   /** Milliseconds since the epoch. */
   createdAt: number;
-  /** When a loop last began or ended. */
+  /** When a loop last began, was carried on or ended. */
   usedAt: number;
   /** The conversations that have an unfinished loop. */
   unfinished: string[];
+}
+
+/** Who has a workspace's lease just now. */
+export interface Holding {
+  /** That instance's `publicUrl`. */
+  holder?: string;
+  /** If it is not this engine: when the lease runs out, unless it is renewed. */
+  heldElsewhereUntil?: number;
 }
 
 function infoOf(state: WorkspaceState): WorkspaceInfo {
@@ -85,17 +94,25 @@ export class Engine {
     return (await this.#directory.all()).map(infoOf).sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  /** Undefined if there is no such workspace. `holder` is the `publicUrl` of the instance that has its lease just now. */
-  async describe(name: string): Promise<(WorkspaceInfo & { holder?: string }) | undefined> {
+  /** Undefined if there is no such workspace. */
+  async describe(name: string): Promise<(WorkspaceInfo & Holding) | undefined> {
     const { storage, system } = this.#ports;
     const state = await this.#directory.find(name);
-    const lease = state && unwrap(await storage.lease(streamNames.workspace(state.id)));
-    return (
-      state && {
-        ...infoOf(state),
-        holder: lease && lease.expiresAt > system.now() ? urlOfHolder(lease.holder) : undefined,
-      }
-    );
+    if (!state) return undefined;
+    const lease = unwrap(await storage.lease(streamNames.workspace(state.id)));
+    if (!lease || lease.expiresAt <= system.now()) return infoOf(state);
+    const heldElsewhereUntil = (await this.#workspaces.holdsLease(state.id)) ? undefined : lease.expiresAt;
+    return { ...infoOf(state), holder: urlOfHolder(lease.holder), heldElsewhereUntil };
+  }
+
+  /** The `root` that a workspace on this folder would have: absolute, with every link followed. */
+  realRoot(path: string): string {
+    return unwrap(this.#roots.disk(path)).path;
+  }
+
+  /** Aborts when `close` is called. */
+  get closed(): AbortSignal {
+    return this.#closed.signal;
   }
 
   async #existing(name: string): Promise<WorkspaceState> {

@@ -32,10 +32,16 @@ export class Roots {
     this.#settings = settings;
   }
 
-  onDisk(path: string): Result<Root> {
-    const disk =
+  /** Keeps nothing open. */
+  disk(path: string): Result<Disk> {
+    return (
       this.#ports.openDisk?.(path) ??
-      fail(501, "no-disk", "This runtime has no disk.", { recovery: "Give the workspace `files` instead of `root`." });
+      fail(501, "no-disk", "This runtime has no disk.", { recovery: "Give the workspace `files` instead of `root`." })
+    );
+  }
+
+  onDisk(path: string): Result<Root> {
+    const disk = this.disk(path);
     if (!disk.ok) return disk;
     const identity = this.#settings.checkoutId ?? disk.value.identity;
     return ok(this.#root(`${disk.value.path}#${identity}`, { ...disk.value, identity }));

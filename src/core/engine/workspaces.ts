@@ -119,28 +119,28 @@ export class Workspaces {
     const id = await this.#directory.create(name, [created]);
     if (id === undefined) return undefined;
     return this.#keep(
-      id,
-      name,
+      { id, name, labels: { ...labels } },
       async () => onDisk ?? this.#servicesFor(this.#roots.offDisk(id, files), own, files !== undefined),
     );
   }
 
   async reopen({ id, name, created }: WorkspaceState, files?: Files): Promise<Handle> {
-    const { root: path, settings = {} } = created ?? {};
+    const { root: path, settings = {}, labels = {} } = created ?? {};
     const root = (): Root => (path === undefined ? this.#roots.offDisk(id, files) : unwrap(this.#roots.onDisk(path)));
-    const handle = await this.#keep(id, name, async () =>
+    const handle = await this.#keep({ id, name, labels }, async () =>
       this.#servicesFor(root(), settings, path !== undefined || files !== undefined),
     );
     handle.name = name;
     return handle;
   }
 
-  #keep(id: string, name: string, services: () => Promise<Services>): Promise<Handle> {
+  #keep(known: Pick<Handle, "id" | "name" | "labels">, services: () => Promise<Services>): Promise<Handle> {
+    const { id } = known;
     const hooks = {
       onUse: (handle: Handle) => this.#use(handle),
       move: (from: string, to: string) => this.#directory.move(id, from, to),
     };
-    const opening = this.#handles.get(id) ?? services().then((ready) => new Handle(id, name, ready, hooks));
+    const opening = this.#handles.get(id) ?? services().then((ready) => new Handle(known, ready, hooks));
     this.#handles.set(id, opening);
     opening.catch(() => this.#handles.delete(id));
     return opening;
@@ -153,6 +153,10 @@ export class Workspaces {
     const checkout = hasFiles ? new Checkout(root, { ...settings, include }) : undefined;
     if (checkout) unwrap(await checkout.refresh());
     return { ...this.#shared, settings, own, root, checkout };
+  }
+
+  async holdsLease(id: string): Promise<boolean> {
+    return (await this.#handles.get(id)?.catch(() => undefined))?.holdsLease ?? false;
   }
 
   #use(handle: Handle): void {

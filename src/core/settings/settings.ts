@@ -17,6 +17,10 @@ const Names = v.array(Name, "a list of strings");
 const Definitions = v.record(Name, v.unknown(), "an object of definitions by name");
 const Share = v.pipe(v.number("a number"), v.gtValue(0, "above 0"), v.maxValue(1, "at most 1"));
 const Url = v.pipe(Text, v.regex(/^https?:\/\/\S+$/, "an http:// or https:// URL"));
+const Origin = v.pipe(
+  Text,
+  v.regex(/^[a-z][\w+.-]*:\/\/[^\s/*]+$/, "an origin with no path or *, such as https://app.example"),
+);
 const Dollars = v.pipe(
   v.union([v.number(), v.string()], "an amount in US dollars"),
   v.transform(String),
@@ -155,6 +159,23 @@ export const SETTINGS = {
     ["PATH", "HOME", "USER", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_*"],
     "The variables that commands receive. Provider keys never pass",
   ),
+
+  host: setting(Name, "127.0.0.1", "The address that the server listens on. Any but loopback needs `token`"),
+  port: setting(v.pipe(Count, v.maxValue(65_535, "at most 65535")), 1066, "The server's port; 0 takes a free one"),
+  token: unset(
+    v.pipe(Text, v.regex(/^[!-~]+$/, "printable ASCII with no spaces")),
+    "The bearer token of the server. Unset: `serve` makes one up",
+  ),
+  allowRoots: setting(Names, [], "Folders in and under which clients may root workspaces"),
+  allowHosts: setting(Names, [], "Names that the server answers to, besides localhost, IP addresses and `publicUrl`'s"),
+  allowOrigin: setting(v.array(Origin, "a list of origins"), [], "Origins whose pages may call the server"),
+  cancelOnDisconnect: setting(Flag, false, "Whether a client that hangs up cancels its loop"),
+  maxRequestBytes: setting(Positive, 16 * MIB, "The largest request body"),
+  maxRequests: setting(Positive, 2_000, "Requests that may be open at once"),
+  maxRuns: setting(Positive, 1_000, "Runs that clients may have under way at once, watched or not"),
+  heartbeatMs: setting(Positive, 5_000, "How often an event stream shows that it is alive"),
+  slowReaderMs: setting(Positive, 30_000, "How long a client may leave a full stream unread before it is ended"),
+  drainMs: setting(Count, 5_000, "How long a server that is stopping waits for work to finish"),
 
   leaseMs: setting(atLeast(100, "a whole number from 100"), 10_000, "How long a dead process keeps its workspace"),
   storageRecoveryMs: setting(Limit, 900_000, "How long work waits for a database that cannot be reached"),

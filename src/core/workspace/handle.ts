@@ -12,15 +12,17 @@ export interface HandleHooks {
 export class Handle {
   readonly id: string;
   name: string;
+  readonly labels: Record<string, string>;
   readonly services: Services;
   /** A client's programs run one after another. */
   readonly inClientOrder = serial();
   readonly #hooks: HandleHooks;
   #session: Session | undefined;
 
-  constructor(id: string, name: string, services: Services, hooks: HandleHooks) {
+  constructor({ id, name, labels }: Pick<Handle, "id" | "name" | "labels">, services: Services, hooks: HandleHooks) {
     this.id = id;
     this.name = name;
+    this.labels = labels;
     this.services = services;
     this.#hooks = hooks;
   }
@@ -36,6 +38,10 @@ export class Handle {
     const session = this.#current;
     this.#hooks.onUse(this);
     return session;
+  }
+
+  get holdsLease(): boolean {
+    return this.#session?.journal.held !== undefined;
   }
 
   /** Lets go of what is in memory, unless it is in use. */

@@ -1,4 +1,5 @@
 import { parse } from "../../parser/index.ts";
+import type { CapabilityPolicy } from "../authority/policy.ts";
 import { refusal, unwrap } from "../contracts/result.ts";
 import type { Draft } from "../journal/rows.ts";
 import { screen } from "../operations/demands.ts";
@@ -7,9 +8,10 @@ import { newLoop } from "../state/loop.ts";
 import { contextFor } from "../workers/context.ts";
 import { Stopwatch } from "../workers/stopwatch.ts";
 import type { Worker } from "../workers/worker.ts";
+import { programTerms } from "./terms.ts";
 
 /** A READ through a worker's eyes that leaves no trace in its log, and so asks nobody and opens nothing. */
-export async function look(worker: Worker, text: string): Promise<Draft[]> {
+export async function look(worker: Worker, text: string, capabilities?: CapabilityPolicy): Promise<Draft[]> {
   const { system, checkout } = worker.session.services;
   const {
     statements: [statement, ...more],
@@ -23,7 +25,7 @@ export async function look(worker: Worker, text: string): Promise<Draft[]> {
       "Write one fenced READ, such as ```READ (README.md)```.",
     );
   }
-  const loop = newLoop(0, { proposals: "reject", effort: "off", maxTurns: -1 });
+  const loop = newLoop(0, programTerms({ proposals: "reject", capabilities }, worker.session.services));
   const context = contextFor(
     worker,
     loop,

@@ -1,4 +1,5 @@
-import type { Decision } from "../journal/facts.ts";
+import * as v from "valibot";
+import { Decision } from "../journal/facts.ts";
 import type { Resolution } from "../ports/executor.ts";
 import type { Request } from "../workers/audience.ts";
 import type { ProposalEvent, QuestionEvent } from "../workers/events.ts";
@@ -6,46 +7,71 @@ import { checkAnswer, decide, pendingProposal } from "../workers/requests.ts";
 import type { Worker } from "../workers/worker.ts";
 import type { Handle } from "./handle.ts";
 
+/** A request that is waiting. After `expiresAt`, in milliseconds since the epoch, a proposal no longer is. */
+export type PendingRequest = (ProposalEvent | QuestionEvent) & { expiresAt?: number };
+
+/** Answers to what one worker is waiting for. */
+export interface Answers {
+  worker: string;
+  proposal?: { id: string } & Exclude<Decision, { verdict: "timeout" }>;
+  questions?: ({ id: string } & Resolution)[];
+}
+
+/** Moves the workspace's `usedAt` on, so that whoever saw this loop waiting can tell, without loading it, to look again. */
+export function markCarriedOn({ name, session }: Worker): void {
+  session.record({ type: "live", name, live: true, at: session.services.system.now() });
+}
+
+/** Records all of the answers in one commit, or throws and records none. */
+export function settle({ worker, proposal, questions = [] }: Answers, { session }: Handle): Promise<void> {
+  return session.holding(async () => {
+    const asker = await session.worker(worker);
+    const checked = await Promise.all(questions.map(({ id, ...resolution }) => checkAnswer(asker, id, resolution)));
+    if (proposal) decide(asker, proposal.id, v.parse(Decision, proposal));
+    for (const record of checked) record();
+    if (asker.state.loop && !asker.isRunning) markCarriedOn(asker);
+  });
+}
+
 /** A request as an event, with the functions that answer it. They work whether or not the loop is still running. */
 export function requestEvent(request: Request, worker: string, handle: Handle): ProposalEvent | QuestionEvent {
-  const holding = (work: (asker: Worker) => Promise<void> | void): Promise<void> => {
-    const { session } = handle;
-    return session.holding(async () => work(await session.worker(worker)));
-  };
   if (request.type === "proposal") {
-    const settle = (decision: Decision): Promise<void> =>
-      holding((asker) => decide(asker, request.proposal.id, decision));
+    const { id } = request.proposal;
+    const give = (proposal: Answers["proposal"]): Promise<void> => settle({ worker, proposal }, handle);
     return {
       type: "proposal",
       worker,
       ...request.proposal,
-      accept: (body) => settle({ verdict: "accept", body: typeof body === "string" ? body : undefined }),
-      reject: (reason) => settle({ verdict: "reject", reason: reason === undefined ? undefined : String(reason) }),
+      accept: (body) => give({ id, verdict: "accept", body: typeof body === "string" ? body : undefined }),
+      reject: (reason) => give({ id, verdict: "reject", reason: reason === undefined ? undefined : String(reason) }),
     };
   }
-  const resolve = (resolution: Resolution): Promise<void> =>
-    holding(async (asker) => (await checkAnswer(asker, request.id, resolution))());
+  const { id } = request;
   return {
     type: "question",
     worker,
-    id: request.id,
+    id,
     ...request.interaction,
-    answer: (payload) => resolve({ status: "resolved", payload }),
-    cancel: () => resolve({ status: "cancelled" }),
+    answer: (payload) => settle({ worker, questions: [{ id, status: "resolved", payload }] }, handle),
+    cancel: () => settle({ worker, questions: [{ id, status: "cancelled" }] }, handle),
   };
 }
 
+/** A conversation's own worker, and those below it that have an unfinished loop. */
+export const liveTree = ({ name, session }: Worker): Promise<Worker[]> =>
+  Promise.all([name, ...session.state.liveBelow(name)].map((live) => session.worker(live)));
+
 /** Everything in a conversation, and below it, that is waiting for a person. */
-export async function pendingRequests(
-  { name, session }: Worker,
-  handle: Handle,
-): Promise<(ProposalEvent | QuestionEvent)[]> {
-  const workers = await Promise.all([name, ...session.state.liveBelow(name)].map((live) => session.worker(live)));
-  return workers.flatMap(({ name: worker, state }) => {
+export async function pendingRequests(top: Worker, handle: Handle): Promise<PendingRequest[]> {
+  const { settings, system } = handle.services;
+  return (await liveTree(top)).flatMap(({ name, state }): PendingRequest[] => {
     const proposal = pendingProposal(state);
-    const questions = [...state.questions.values()].filter(({ resolution }) => !resolution);
-    return [...(proposal ? [{ type: "proposal", proposal } as const] : []), ...questions].map((request) =>
-      requestEvent(request, worker, handle),
-    );
+    const expiresAt = settings.proposalTimeoutMs && settings.proposalTimeoutMs + (state.loop?.turn?.proposal?.at ?? 0);
+    const questions = [...state.questions.values()]
+      .filter(({ resolution }) => !resolution)
+      .map((question) => requestEvent(question, name, handle));
+    return proposal && system.now() < (expiresAt ?? Infinity)
+      ? [{ ...requestEvent({ type: "proposal", proposal }, name, handle), expiresAt }, ...questions]
+      : questions;
   });
 }

@@ -1,6 +1,7 @@
 import { billOf } from "../accounting/bill.ts";
 import { notice } from "../contracts/notice.ts";
 import { FencelineError, messageOf, type Problem, problem, refusal } from "../contracts/result.ts";
+import { deferred } from "../contracts/waiting.ts";
 import type { Loop } from "../state/loop.ts";
 import type { Listener, Request } from "../workers/audience.ts";
 import type { RunEvent, RunResult } from "../workers/events.ts";
@@ -9,13 +10,22 @@ import type { Worker } from "../workers/worker.ts";
 import { EventQueue } from "./event-queue.ts";
 import type { Handle } from "./handle.ts";
 import { readOutput } from "./output.ts";
-import { requestEvent } from "./requests.ts";
+import { markCarriedOn, requestEvent } from "./requests.ts";
 import { equip, newTerms, type RunOptions, refuseOtherTerms } from "./terms.ts";
+
+/** Where in its conversation a run began to follow. */
+export interface RunStart {
+  loop: number;
+  /** How many rows the log had. Every later one is an event of the run. */
+  rows: number;
+}
 
 /** A loop at work. Iterate over it for its events, await `result` for its outcome, or both. */
 export interface Run<Output = undefined> extends AsyncIterable<RunEvent<Output>> {
   /** Failures are results too. It resolves with 202, and never hangs, when a proposal has nobody to decide on it. */
   readonly result: Promise<RunResult<Output>>;
+  /** Resolves once the prompt is in the journal, and rejects if the run was refused. */
+  readonly started: Promise<RunStart>;
   /** Ends the loop at 499, and stops its commands and its children. */
   cancel(): Promise<RunResult<Output>>;
 }
@@ -32,6 +42,8 @@ export class LoopRun<Output> implements Run<Output> {
   /** The requests that it has passed on, each with whether its handler has thrown. */
   readonly #offered = new Map<string, boolean>();
   readonly #outcome: Promise<RunResult<Output>>;
+  readonly #start = deferred<RunStart>();
+  readonly #listener: Listener;
   #following: { worker: Worker; loop: Loop } | undefined;
   #reading: "not yet" | "now" | "no longer" = "not yet";
   #awaited = false;
@@ -43,19 +55,19 @@ export class LoopRun<Output> implements Run<Output> {
     this.#handle = handle;
     this.#session = session;
     this.#options = options;
-    const listener: Listener = {
+    this.#listener = {
       conversation,
       onEvent: (event) => this.#events.push(event),
       onRequest: (request, worker) => this.#offer(request, worker),
     };
     const cancel = (): void => void this.cancel().catch(() => undefined);
-    session.audience.listeners.add(listener);
+    session.audience.listeners.add(this.#listener);
     options.signal?.addEventListener("abort", cancel);
     this.#outcome = session
       .holding(async () => this.#follow(await session.worker(conversation), prompt))
       .catch((error) => this.#failure(error))
       .then((result) => {
-        session.audience.listeners.delete(listener);
+        session.audience.listeners.delete(this.#listener);
         options.signal?.removeEventListener("abort", cancel);
         this.#events.push({ type: "end", result });
         this.#rouse();
@@ -68,6 +80,14 @@ export class LoopRun<Output> implements Run<Output> {
     this.#awaited = true;
     this.#rouse();
     return this.#outcome;
+  }
+
+  get started(): Promise<RunStart> {
+    return Promise.race([this.#start.promise, this.#outcome]).then(async (first) => {
+      if ("status" in first) throw new FencelineError(first.problem as Problem);
+      await this.#session.journal.commit();
+      return first;
+    });
   }
 
   async cancel(): Promise<RunResult<Output>> {
@@ -94,6 +114,8 @@ export class LoopRun<Output> implements Run<Output> {
       }
     } finally {
       this.#reading = "no longer";
+      if (!this.#options.onProposal && !this.#options.onQuestion)
+        this.#session.audience.listeners.delete(this.#listener);
       this.#rouse();
     }
   }
@@ -105,7 +127,7 @@ export class LoopRun<Output> implements Run<Output> {
 
   #offer(request: Request, worker: string): boolean {
     const event = requestEvent(request, worker, this.#handle);
-    const { onProposal, onQuestion, questions } = this.#options;
+    const { onProposal, onQuestion, questions, pauseToAsk } = this.#options;
     const handler = event.type === "proposal" ? onProposal?.bind(undefined, event) : onQuestion?.bind(undefined, event);
     if (!this.#offered.has(event.id)) {
       this.#offered.set(event.id, false);
@@ -123,7 +145,7 @@ export class LoopRun<Output> implements Run<Output> {
     if (handler) return !this.#offered.get(event.id);
     // A caller who has neither iterated nor asked for the result may still do either.
     const mayIterate = this.#reading === "now" || (this.#reading === "not yet" && !this.#awaited);
-    return mayIterate && (event.type === "proposal" || questions === true);
+    return mayIterate && !pauseToAsk && (event.type === "proposal" || questions === true);
   }
 
   async #follow(worker: Worker, prompt: string | undefined): Promise<RunResult<Output>> {
@@ -139,14 +161,17 @@ export class LoopRun<Output> implements Run<Output> {
       id === undefined || prompt === undefined
         ? undefined
         : state.loops.findLast(({ prompts }) => prompts.some((sent) => sent.id === id));
+    if (earlier?.ending) this.#start.resolve({ loop: earlier.number, rows: state.log.items.length });
     if (earlier) return earlier.ending ? this.#resultOf(earlier) : this.#follow(worker, undefined);
     const agreed = state.loop?.terms ?? terms;
     if (!agreed && prompt !== undefined) return this.#follow(worker, prompt);
     if (!agreed) throw refusal(404, "nothing-to-resume", `The workspace ${this.#handle.name} has no unfinished loop.`);
     if (state.loop) refuseOtherTerms(agreed, options, services);
     const equipment = equip(agreed, options, worker);
+    if (state.loop && !worker.isRunning) markCarriedOn(worker);
     let loop = state.loop ?? worker.queue(agreed);
     if (prompt !== undefined) worker.prompt(loop, prompt, undefined, { id, open });
+    this.#start.resolve({ loop: loop.number, rows: state.log.items.length });
     this.#rouse();
 
     // If the loop ends before it has seen this prompt, the prompt moves to the next loop, and so does this run.

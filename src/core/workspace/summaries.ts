@@ -1,11 +1,14 @@
 import { billOf } from "../accounting/bill.ts";
 import { type Authority, type CapabilityPolicy, intersection } from "../authority/policy.ts";
 import type { Accounting } from "../contracts/accounting.ts";
+import { parseJson } from "../contracts/json.ts";
 import type { Ending, Proposal } from "../journal/facts.ts";
+import type { Family } from "../ports/family.ts";
 import type { Loop } from "../state/loop.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { pendingProposal } from "../workers/requests.ts";
 import type { Worker } from "../workers/worker.ts";
+import { jsonSchemaOf } from "./output.ts";
 
 /** One task of the conversation. */
 export interface LoopSummary extends Partial<Ending> {
@@ -26,6 +29,15 @@ export interface WorkerSummary {
   parent?: string;
   /** It has an unfinished loop. */
   live: boolean;
+}
+
+export interface FamilySummary extends Pick<Family, "name" | "summary" | "guide"> {
+  /** A JSON Schema. */
+  definition: unknown;
+}
+
+export async function describeFamily({ name, summary, guide, definition }: Family): Promise<FamilySummary> {
+  return { name, summary, guide, definition: parseJson((await jsonSchemaOf(definition)) ?? "{}") };
 }
 
 /** Each layer over a conversation, and the one policy that they come to. */

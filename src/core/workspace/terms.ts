@@ -28,6 +28,8 @@ export interface ResumeOptions<Output = undefined> {
   onQuestion?(question: QuestionEvent): unknown;
   /** Lets them ask, and promises that the iterator answers the `question` events. */
   questions?: boolean;
+  /** The iterator only watches. The loop pauses with 202 at a proposal or question, for `pending` to give later. */
+  pauseToAsk?: boolean;
 }
 
 /** The terms of a run. Those left out come from the settings, whose `maxTurns` and `maxCostUsd` a run can only lower. */
@@ -44,6 +46,16 @@ export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   maxCostUsd?: number | string;
 }
 
+/** Limits on a program that the host runs for someone else. */
+export interface ProgramOptions {
+  /** `reject` refuses whatever a model would have had to propose. */
+  proposals?: "accept" | "reject";
+  /** One more layer of policy. */
+  capabilities?: CapabilityPolicy;
+  /** Stops the program and its commands. */
+  signal?: AbortSignal;
+}
+
 const OPTIONS = [
   "model",
   "output",
@@ -51,6 +63,7 @@ const OPTIONS = [
   "onProposal",
   "onQuestion",
   "questions",
+  "pauseToAsk",
   "promptId",
   "openPaths",
   "capabilities",
@@ -103,6 +116,14 @@ export async function newTerms(
     route,
     output: options.output && { schema: await jsonSchemaOf(options.output) },
   };
+}
+
+export function programTerms(options: ProgramOptions, { settings }: Services): LoopTerms {
+  refuseUnknown(options, ["proposals", "capabilities", "signal"]);
+  const capabilities =
+    options.capabilities && unwrap(readSettings({ capabilities: options.capabilities })).capabilities;
+  const proposals = (options.proposals ?? "accept") === "accept" ? "accept" : "reject";
+  return { proposals, capabilities, effort: settings.effort, maxTurns: -1 };
 }
 
 /** A loop's terms never change, so a prompt that asks for others cannot join it. */

@@ -1,12 +1,12 @@
 import * as v from "valibot";
 import type { CapabilityPolicy } from "../authority/policy.ts";
-import { FencelineError, problem, refusal, unwrap } from "../contracts/result.ts";
+import { refusal, unwrap } from "../contracts/result.ts";
 import { VERBS, type Verb, type VerbInput } from "../functionality/definitions.ts";
 import { Preferences } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import { readSettings } from "../settings/read.ts";
 import { WorkerState } from "../state/worker.ts";
-import { type LogRow, logRow, type ProposalEvent, type QuestionEvent } from "../workers/events.ts";
+import { type LogRow, logRow } from "../workers/events.ts";
 import { CLIENT, MAIN, type Session } from "../workers/session.ts";
 import { claimName } from "../workers/team.ts";
 import type { Worker } from "../workers/worker.ts";
@@ -14,10 +14,20 @@ import { Allowances } from "./allowances.ts";
 import { type ForkOptions, forkConversation } from "./fork.ts";
 import type { Handle } from "./handle.ts";
 import { look } from "./look.ts";
-import { pendingRequests } from "./requests.ts";
+import { runProgram } from "./program.ts";
+import { type Answers, type PendingRequest, pendingRequests, settle } from "./requests.ts";
 import { LoopRun, type Run } from "./run.ts";
-import { type Capabilities, capabilitiesOf, type LoopSummary, summaryOf, type WorkerSummary } from "./summaries.ts";
-import { clientEquipment, type ResumeOptions, type RunOptions } from "./terms.ts";
+import { type Standing, standingOf } from "./standing.ts";
+import {
+  type Capabilities,
+  capabilitiesOf,
+  describeFamily,
+  type FamilySummary,
+  type LoopSummary,
+  summaryOf,
+  type WorkerSummary,
+} from "./summaries.ts";
+import type { ProgramOptions, ResumeOptions, RunOptions } from "./terms.ts";
 import { type UndoOptions, type UndoReport, undo } from "./undo.ts";
 
 /** A durable conversation on one set of files. */
@@ -39,6 +49,11 @@ export class Workspace {
 
   get name(): string {
     return this.#handle.name;
+  }
+
+  /** Those that it was created with. */
+  get labels(): Readonly<Record<string, string>> {
+    return this.#handle.labels;
   }
 
   #holding<T>(work: (worker: Worker, session: Session) => Promise<T> | T): Promise<T> {
@@ -77,37 +92,33 @@ export class Workspace {
   }
 
   /** Runs operations with no model, under the conversation's tools and policy. The caller wrote them, so nothing is proposed. */
-  do(text: string): Promise<LogRow[]> {
+  do(text: string, options: ProgramOptions = {}): Promise<LogRow[]> {
     return this.#handle.inClientOrder(() =>
-      this.#holding(async ({ name: onBehalfOf }, session) => {
-        const client = await session.worker(CLIENT);
-        await client.cancel(problem(500, "interrupted", "The process that ran this program stopped."));
+      this.#holding(async (worker) => {
         await this.#handle.markUsed();
-        const { items } = client.state.log;
-        const from = items.length;
-        const loop = client.queue({
-          proposals: "accept",
-          effort: session.services.settings.effort,
-          maxTurns: -1,
-          onBehalfOf,
-        });
-        client.record({ type: "turn.opened", kind: "operation" });
-        client.record({ type: "program", text });
-        const stopped = (await client.drive(loop, clientEquipment(session.services))) ?? loop.ending?.problem;
-        if (stopped && stopped.status !== 499) throw new FencelineError(stopped);
-        return items.slice(from).map(({ row }) => logRow(row));
+        return runProgram(text, options, worker);
       }),
     );
   }
 
   /** What one READ would show the conversation, without a row in any log. */
-  async look(text: string): Promise<Draft[]> {
-    return look(await this.#looking(), text);
+  async look(text: string, { capabilities }: Pick<ProgramOptions, "capabilities"> = {}): Promise<Draft[]> {
+    return look(await this.#looking(), text, capabilities);
   }
 
   /** The proposals and questions that are waiting, here or below. Once they are answered, `resume` carries on. */
-  pending(): Promise<(ProposalEvent | QuestionEvent)[]> {
+  pending(): Promise<PendingRequest[]> {
     return this.#reading(this.worker, (worker) => pendingRequests(worker, this.#handle));
+  }
+
+  /** Answers several of them at once. If one answer is refused, none is taken. */
+  settle(answers: Answers): Promise<void> {
+    return settle(answers, this.#handle);
+  }
+
+  /** Whether the conversation has an unfinished loop, and what that is waiting for. */
+  standing(): Promise<Standing> {
+    return this.#reading(this.worker, (worker) => standingOf(worker, this.#handle));
   }
 
   /** Puts back the files that the last loop wrote, or the turns after a given one. What commands did is not undone. */
@@ -133,6 +144,11 @@ export class Workspace {
     if (worker.parent || name === CLIENT)
       throw refusal(400, "not-a-conversation", `${name} is not a conversation of its own.`);
     return new Workspace(this.#handle, name);
+  }
+
+  /** The families that `manage` knows here, each with the shape of its definitions. */
+  async families(): Promise<FamilySummary[]> {
+    return Promise.all((await this.#looking()).functionality.families.map(describeFamily));
   }
 
   /** One of the six verbs on `members`, `skills`, `mcp` or `agents`. A change is refused while the loop is running. */
