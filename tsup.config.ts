@@ -6,6 +6,7 @@ const library = {
   deno: "runtimes/deno.ts",
   core: "src/core/index.ts",
   parser: "src/parser/index.ts",
+  server: "src/adapters/http/index.ts",
   testing: "src/adapters/testing/index.ts",
 };
 

@@ -9,6 +9,7 @@ export default defineConfig({
     alias: {
       "fenceline/core": source("src/core/index.ts"),
       "fenceline/parser": source("src/parser/index.ts"),
+      "fenceline/server": source("src/adapters/http/index.ts"),
       "fenceline/testing": source("src/adapters/testing/index.ts"),
       fenceline: source(`runtimes/${runtime}.ts`),
     },

@@ -43,6 +43,12 @@ const COMMANDS: Record<string, Command> = {
     flags: ["continue", ...SHARED],
     load: async () => (await import("./commands/do.ts")).runOperations,
   },
+  serve: {
+    words: "",
+    about: "Serve AG-UI at POST /agui, and log to stdout as JSON lines",
+    flags: ["port", "host", "token", "root", "allow-root", "db", "include", "exclude", "set", ...MODEL, ...TERMS],
+    load: async () => (await import("./commands/serve.ts")).serve,
+  },
   undo: {
     words: "",
     about: "Put back the files that the last loop wrote",
