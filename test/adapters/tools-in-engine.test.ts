@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { defineTool } from "fenceline";
 import * as v from "valibot";
 import { expect, test, vi } from "vitest";
-import { LAUNCH, user } from "../support/cli.ts";
+import { LAUNCH_IN_PROJECT, user } from "../support/cli.ts";
 import { answer, converse, op } from "../support/harness.ts";
 import { scratch } from "../support/scratch.ts";
 import { isRunning } from "./executor-support.ts";
@@ -50,9 +50,19 @@ test("a hundred tools of a server add under 1 kB to the first request", async ()
   expect(added).toBeLessThan(1000);
 });
 
+test("the order in which a server lists its tools changes no byte of a request", async () => {
+  const requests = async (env: object) => {
+    const script = [op("READ (worker://~/_plurnk/tools/own.md)"), answer()];
+    return (await converse({}, script, { settings: { mcpServers: { own: { ...AWKWARD, env } } } })).packets;
+  };
+  const forwards = await requests({});
+  expect(forwards[1]).toContain("broken_schema");
+  expect(await requests({ REVERSED: 1 })).toEqual(forwards);
+});
+
 test("a stubborn server and its wrapper are gone when the host exits", async () => {
   const own = { command: "sh", args: ["-c", 'node "$0"; sleep 60', ...AWKWARD.args], env: { STUBBORN: "1" } };
-  const command = [...LAUNCH.filter((word) => word !== "--no-config"), fromHere("fixtures/exiting-host.mjs")];
+  const command = [...LAUNCH_IN_PROJECT, fromHere("fixtures/exiting-host.mjs")];
   const { stdout, stderr } = await user(scratch()).fenceline([JSON.stringify(own)], { command });
   expect(stderr).toBe("");
   const { pid, parent } = JSON.parse(stdout);

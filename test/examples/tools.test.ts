@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { LAUNCH, user } from "../support/cli.ts";
+import { LAUNCH_IN_PROJECT, user } from "../support/cli.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -10,6 +10,6 @@ test.each([
   ["mcp", "It has src and test.\n"],
 ])("examples/%s.mjs runs on the built package", async (name, stdout) => {
   // The examples import this package by its name, which Deno knows only from its configuration.
-  const command = [...LAUNCH.filter((word) => word !== "--no-config"), `examples/${name}.mjs`];
+  const command = [...LAUNCH_IN_PROJECT, `examples/${name}.mjs`];
   expect(await user(ROOT).fenceline([], { command })).toEqual({ code: 0, stdout, stderr: "" });
 });

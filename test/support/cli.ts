@@ -10,8 +10,11 @@ export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 export const LAUNCH = process.versions.bun
   ? [process.execPath, "--no-env-file", "--config=/dev/null"]
   : process.versions.deno
-    ? [process.execPath, "run", "-A", "--no-config"]
+    ? [process.execPath, "run", "-A", "--no-config", "--node-modules-dir=manual"]
     : [process.execPath];
+
+/** For a script that imports this package by its name, which Deno resolves through the project's own config. */
+export const LAUNCH_IN_PROJECT = LAUNCH.filter((word) => word !== "--no-config");
 
 interface Options {
   env?: Record<string, string | undefined>;
