@@ -2,12 +2,13 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { done, type Result } from "../../core/contracts/result.ts";
 import type { FileWrite } from "../../core/ports/files.ts";
+import { sameBytes } from "../../core/text/encoding.ts";
 import { attempt, codeOf } from "../system/errors.ts";
 import { makeFolders } from "../system/folders.ts";
 import { system } from "../system/index.ts";
 import { placeOf } from "./disk-place.ts";
 import { diskFailure, readOnlyFile } from "./disk-problems.ts";
-import { collision, sameContent } from "./expectation.ts";
+import { collision } from "./expectation.ts";
 
 /** The same for the same write, so that doing it again after a crash clears away the copy that was left. */
 const draftOf = (target: string, content: Uint8Array): string =>
@@ -74,7 +75,7 @@ function replace(target: string, { path, expected }: FileWrite, content: Uint8Ar
     attempt(() => fs.chownSync(draft, process.getuid?.() === 0 ? uid : -1, gid));
     if (fs.statSync(draft).mode !== mode) fs.chmodSync(draft, mode & 0o7777);
     // Compared last, to leave another program the least time to get in between.
-    if (!sameContent(fs.readFileSync(target), expected)) return collision(path);
+    if (!sameBytes(fs.readFileSync(target), expected)) return collision(path);
     fs.renameSync(draft, target);
     return done;
   });
@@ -92,7 +93,7 @@ export function writeToDisk(root: string, write: FileWrite): Result<void> {
     if (content && expected) return replace(target, write, content);
     if (content) create(target, content, mode);
     else if (expected) {
-      if (!sameContent(fs.readFileSync(target), expected)) return collision(path);
+      if (!sameBytes(fs.readFileSync(target), expected)) return collision(path);
       fs.unlinkSync(target);
       prune(dirname(target), root);
     }

@@ -1,7 +1,8 @@
 import type { Storage } from "unstorage";
 import { done, fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Files, FileWrite, Place } from "../../core/ports/files.ts";
-import { collision, noSuchFile, sameContent } from "./expectation.ts";
+import { sameBytes } from "../../core/text/encoding.ts";
+import { collision, noSuchFile } from "./expectation.ts";
 
 /**
  * In a key, unstorage reads `:` and `\` as separators, drops what follows `?` and hides names that end in `$`; its
@@ -14,8 +15,8 @@ const pathOf = (key: string): string =>
   key.replaceAll(":", "/").replace(/%(25|3a|5c|3f|24|2e)/g, (escaped) => decodeURIComponent(escaped));
 
 /** Raw access keeps unstorage from parsing a value, but an item that the host stored as text comes back as text. */
-async function bytesAt(storage: Storage, path: string): Promise<Uint8Array | null> {
-  const value: unknown = path ? await storage.getItemRaw(keyOf(path)) : null;
+export async function bytesUnder(storage: Storage, key: string): Promise<Uint8Array<ArrayBuffer> | null> {
+  const value: unknown = await storage.getItemRaw(key);
   if (value === null || value === undefined) return null;
   if (typeof value === "string") return new TextEncoder().encode(value);
   if (value instanceof Uint8Array) return new Uint8Array(value);
@@ -25,6 +26,13 @@ async function bytesAt(storage: Storage, path: string): Promise<Uint8Array | nul
   if ("code" in value && value.code === "ENOTDIR") return null;
   throw value;
 }
+
+const bytesAt = async (storage: Storage, path: string): Promise<Uint8Array | null> =>
+  path ? bytesUnder(storage, keyOf(path)) : null;
+
+/** A word for what a driver threw. Its own message can name a host path or hold a credential. */
+export const storeFault = (error: unknown): string =>
+  error instanceof Error ? String("code" in error ? error.code : error.name) : "an error";
 
 const pathsBelow = async (storage: Storage, folder: string): Promise<string[]> =>
   (await storage.getKeys(keyOf(folder))).map(pathOf);
@@ -42,12 +50,12 @@ async function locate(storage: Storage, path: string): Promise<Place> {
 async function write(storage: Storage, { path, expected, content }: FileWrite): Promise<Result<void>> {
   const { kind } = await locate(storage, path);
   if (kind !== (expected ? "file" : "absent")) return collision(path);
-  if (expected && !sameContent(await bytesAt(storage, path), expected)) return collision(path);
+  if (expected && !sameBytes(await bytesAt(storage, path), expected)) return collision(path);
 
   if (content) await storage.setItemRaw(keyOf(path), new Uint8Array(content));
   else await storage.removeItem(keyOf(path));
   // A read-only driver ignores a write without saying so.
-  if (sameContent(await bytesAt(storage, path), content)) return done;
+  if (sameBytes(await bytesAt(storage, path), content)) return done;
   return fail(403, "permission-denied", `Cannot write ${path}: the store did not keep the change.`, {
     recovery: "Use a driver that can be written to.",
   });
@@ -57,9 +65,7 @@ async function guarded<T>(path: string, action: () => Promise<Result<T>>): Promi
   try {
     return await action();
   } catch (error) {
-    // The driver's own message can name a host path or hold a credential.
-    const cause = error instanceof Error ? ("code" in error ? error.code : error.name) : "an error";
-    return fail(502, "store-failed", `The file store failed on ${path || "the root"} with ${cause}.`, {
+    return fail(502, "store-failed", `The file store failed on ${path || "the root"} with ${storeFault(error)}.`, {
       recovery: "Check its driver's settings and connection.",
     });
   }

@@ -32,14 +32,19 @@ export const decodePath = (path: string): string => path.replace(/%(28|29|3C)/gi
 
 const redact = (uri: string): string => uri.replace(/^([^:]*:\/\/)[^/?#]*@/, "$1__redacted__@");
 
+/** A file's channel is one word, so the `#` of `C#/main.cs` is part of its name. */
+function fileAddress(name: string, fragment: string | undefined): Address {
+  const written = fragment === undefined ? name : `${name}#${fragment}`;
+  const [, path = written, channel] = /^(.+)#([\w-]+)$/s.exec(written) ?? [];
+  return { scheme: "file", authority: "", path: normalisePath(path), channel };
+}
+
 export function toAddress(target: Target): Address {
-  if (target.kind === "local") {
-    return { scheme: "file", authority: "", path: normalisePath(target.raw), channel: target.fragment };
-  }
+  if (target.kind === "local") return fileAddress(target.raw, target.fragment);
   // Split from the raw text, because URL rules would take the `?` and escape the braces of a glob.
   const [, authority = "", path, channel] = /^[^:]*:\/\/([^/#]*)(\/[^#]*)?(?:#(.*))?$/s.exec(redact(target.raw)) ?? [];
   const { scheme } = target;
-  if (scheme === "file") return { scheme, authority: "", path: normalisePath(authority + (path ?? "")), channel };
+  if (scheme === "file") return fileAddress(authority + (path ?? ""), channel);
   return {
     scheme,
     authority,

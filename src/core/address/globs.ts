@@ -3,8 +3,18 @@ import { bisect } from "../text/lines.ts";
 
 export const isGlob = (path: string): boolean => /[*?\\]|\[.+\]|\{.+\}|[@+!]\(.*\)/.test(path);
 
-export function globTest(glob: string, options: { dot: boolean; nocase?: boolean }): (path: string) => boolean {
-  const regex = picomatch.makeRe(glob, { ...options, nonegate: true, flags: options.nocase ? "is" : "s" });
+/** Parentheses that hold no choice and make no extglob are part of a name, as in `app/(shop)/page.tsx`. */
+const PLAIN_PARENTHESES = /(?<![@+!*?\\])\(([^()|]*)\)/g;
+
+/** Tests a path against a glob, or against any of several. */
+export function globTest(
+  globs: string | readonly string[],
+  options: { dot: boolean; nocase?: boolean },
+): (path: string) => boolean {
+  const sourceOf = (glob: string): string =>
+    picomatch.makeRe(glob.replace(PLAIN_PARENTHESES, "\\($1\\)"), { ...options, nonegate: true, posix: true }).source;
+  if (typeof globs !== "string" && globs.length === 0) return () => false;
+  const regex = new RegExp([globs].flat().map(sourceOf).join("|"), options.nocase ? "is" : "s");
   return (path) => regex.test(path);
 }
 
@@ -13,6 +23,12 @@ export const placeIn = (sorted: readonly string[], path: string): number =>
   bisect(sorted.length, (index) => (sorted[index] ?? "") >= path);
 
 export const contains = (sorted: readonly string[], path: string): boolean => sorted[placeIn(sorted, path)] === path;
+
+/** A sorted list with a path in it, or not. It is the same list if it was so already. */
+export function withPath<L extends readonly string[]>(sorted: L, path: string, present: boolean): L | string[] {
+  if (contains(sorted, path) === present) return sorted;
+  return present ? sorted.toSpliced(placeIn(sorted, path), 0, path) : sorted.toSpliced(placeIn(sorted, path), 1);
+}
 
 /** The paths below a folder that ends in `/`, or below the root. */
 export function below(sorted: readonly string[], folder: string): readonly string[] {
@@ -41,16 +57,18 @@ export interface Selected {
   folders: Map<string, readonly string[]>;
 }
 
-function oneLevel(paths: readonly string[], isListed: (folder: string) => boolean, depth: number): Selected {
+/** What is directly inside the listed folders, which are given with their final slash. */
+function oneLevel(paths: readonly string[], isListed: (folder: string) => boolean): Selected {
   const [files, folders] = [[] as string[], new Map<string, readonly string[]>()];
   for (let index = 0; index < paths.length; index++) {
-    const segments = (paths[index] ?? "").split("/");
-    if (segments.length <= depth || !isListed(segments.slice(0, depth).join("/"))) continue;
-    const item = segments.slice(0, depth + 1).join("/");
-    if (segments.length === depth + 1) files.push(item);
-    else {
-      const inside = below(paths, `${item}/`);
-      folders.set(item, inside);
+    const path = paths[index] ?? "";
+    const starts = [0, ...Array.from(path.matchAll(/\//g), (slash) => slash.index + 1)];
+    const level = starts.findIndex((start) => isListed(path.slice(0, start)));
+    if (level === starts.length - 1) files.push(path);
+    else if (level >= 0) {
+      const folder = path.slice(0, starts[level + 1]);
+      const inside = below(paths, folder);
+      folders.set(folder.slice(0, -1), inside);
       index += inside.length - 1;
     }
   }
@@ -68,8 +86,9 @@ export function select(sorted: readonly string[], path: string): Selected {
 
   const dot = /(^|\/)\*\*?$/.test(rest);
   if (/(^|\/)\*$/.test(rest) && !rest.includes("**")) {
-    const parent = rest === "*" ? () => true : globTest(rest.slice(0, -2), { dot });
-    return oneLevel(candidates, (listed) => parent(listed.slice(folder.length)), (folder + rest).split("/").length - 1);
+    if (rest === "*") return oneLevel(candidates, (listed) => listed === folder);
+    const isParent = globTest(rest.slice(0, -2), { dot });
+    return oneLevel(candidates, (listed) => isParent(listed.slice(folder.length, -1)));
   }
   const matches = globTest(rest, { dot });
   return { exact: false, paths: candidates.filter((path) => matches(path.slice(folder.length))), folders: new Map() };

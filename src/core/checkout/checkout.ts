@@ -1,5 +1,5 @@
 import { isOutside } from "../address/address.ts";
-import { contains, placeIn } from "../address/globs.ts";
+import { contains, withPath } from "../address/globs.ts";
 import { done, fail, isKind, ok, type Result } from "../contracts/result.ts";
 import { serial } from "../contracts/waiting.ts";
 import type { Files, FileWrite } from "../ports/files.ts";
@@ -199,15 +199,17 @@ export class Checkout {
     const { records, repository } = this.root;
     const tracked = this.isTracked(path);
     repository?.wrote(path, tracked, exists);
-    if ((tracked && this.#rules.gitMembership) || exists === this.has(path)) return;
+    const isListedByGit = tracked && this.#rules.gitMembership;
+    // The record goes even if git has come to track the file, or it would admit whatever takes that name next.
+    const isRecorded = exists ? !isListedByGit && !this.has(path) && !this.includedBy(path) : records.created.has(path);
+    if (!isRecorded && (isListedByGit || exists === this.has(path))) return;
 
-    const updated = (paths: readonly string[]): string[] =>
-      paths.toSpliced(placeIn(paths, path), contains(paths, path) ? 1 : 0, ...(exists ? [path] : []));
     await this.#inTurn(async () => {
-      [this.members, this.#untracked] = [updated(this.members), updated(this.#untracked)];
-      if (exists ? !this.includedBy(path) : records.created.has(path)) {
-        await records.append([{ type: exists ? "created" : "removed", path }]);
+      if (!isListedByGit) {
+        this.members = withPath(this.members, path, exists && !this.isExcluded(path));
+        this.#untracked = withPath(this.#untracked, path, exists);
       }
+      if (isRecorded) await records.append([{ type: exists ? "created" : "removed", path }]);
     });
   }
 }

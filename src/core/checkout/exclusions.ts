@@ -1,9 +1,6 @@
 import { globTest } from "../address/globs.ts";
 
-const either = (globs: readonly string[]): ((text: string) => boolean) => {
-  const tests = globs.map((glob) => globTest(glob, { dot: true, nocase: true }));
-  return (text) => tests.some((test) => test(text));
-};
+const either = (globs: readonly string[]): ((text: string) => boolean) => globTest(globs, { dot: true, nocase: true });
 
 /**
  * Reads globs much as `.gitignore` does: one with no slash matches a name at any depth, a folder takes everything

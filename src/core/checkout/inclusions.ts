@@ -19,7 +19,7 @@ export interface Inclusion {
 export function inclusionOf(glob: string, byModel = false): Inclusion {
   const path = normalisePath(glob).replace(/\/$/, "") || "**";
   const segments = path.split("/");
-  const fixed = segments.findIndex(isGlob);
+  const fixed = segments.findIndex((segment) => isGlob(segment) || /[{(]/.test(segment));
   const [itself, inside] = [globTest(path, { dot: true }), globTest(`${path}/**`, { dot: true })];
   const folder = segments.slice(0, fixed < 0 ? undefined : fixed).join("/");
   return { glob, byModel, folder, matches: (file) => file === path || itself(file) || inside(file) };

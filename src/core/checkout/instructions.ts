@@ -1,5 +1,5 @@
 import { isOutside } from "../address/address.ts";
-import { BOM, decode } from "../text/encoding.ts";
+import { decode, withoutBom } from "../text/encoding.ts";
 import type { Checkout } from "./checkout.ts";
 
 const NAME = "AGENTS.md";
@@ -17,7 +17,9 @@ export async function readInstructions(checkout: Checkout): Promise<Map<string, 
   const { files, repository } = checkout.root;
   const isInstructions = (path: string): boolean => path === NAME || (path.endsWith(`/${NAME}`) && !isOutside(path));
   const untracked = repository?.status?.untracked ?? [NAME];
-  const paths = new Set([...checkout.members.filter(isInstructions), ...untracked.filter(isInstructions)]);
+  const tracked = await repository?.tracked();
+  const known = [checkout.members, tracked?.ok ? tracked.value : [], untracked];
+  const paths = new Set(known.flatMap((list) => list.filter(isInstructions)));
 
   const instructions = new Map<string, string>();
   for (const path of paths) {
@@ -25,9 +27,8 @@ export async function readInstructions(checkout: Checkout): Promise<Map<string, 
     if (!place?.ok || place.value.kind !== "file" || place.value.size > MAX_BYTES) continue;
     const { realPath } = place.value;
     const bytes = realPath === path || checkout.has(realPath) ? await files.read(realPath) : undefined;
-    const text = bytes?.ok ? decode(bytes.value) : "";
-    if (text)
-      instructions.set(path === NAME ? PROJECT_INSTRUCTIONS : FOLDER_INSTRUCTIONS + path, text.replace(BOM, ""));
+    const text = bytes?.ok ? withoutBom(decode(bytes.value)) : "";
+    if (text) instructions.set(path === NAME ? PROJECT_INSTRUCTIONS : FOLDER_INSTRUCTIONS + path, text);
   }
   return instructions;
 }

@@ -1,3 +1,4 @@
+import { withPath } from "../address/globs.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import type { Git, GitStatus } from "../ports/git.ts";
 
@@ -38,6 +39,8 @@ export class Repository {
     }
     this.#running = this.git.status(this.#wide).then((status) => {
       this.status = status.ok ? status.value : undefined;
+      this.status?.unstaged.sort();
+      this.status?.untracked.sort();
       this.#running = undefined;
     });
     return this.#running;
@@ -45,9 +48,11 @@ export class Repository {
 
   /** Keeps the status true after the engine's own write, without waiting for git. */
   wrote(path: string, tracked: boolean, exists: boolean): void {
+    // A run that is under way may not have seen this write.
+    if (this.#running) void this.refreshStatus();
     if (!this.status) return;
     const key = tracked ? "unstaged" : "untracked";
-    const others = this.status[key].filter((other) => other !== path);
-    this.status = { ...this.status, [key]: tracked || exists ? [...others, path].sort() : others };
+    const paths = withPath(this.status[key], path, tracked || exists);
+    if (paths !== this.status[key]) this.status = { ...this.status, [key]: paths };
   }
 }

@@ -69,7 +69,7 @@ function measure(
     return {
       change: `-${sum(landed, ({ removed }) => countCodePoints(removed))} +${sum(landed, ({ inserted }) => countCodePoints(inserted))}`,
       effect: `${from} → ${to}`,
-      extent: `chars ${countCodePoints(before.text)}→${countCodePoints(after.text)}`,
+      extent: `chars ${before.characters()}→${after.characters()}`,
     };
   }
   const moves = lineMoves(landed);
@@ -80,6 +80,17 @@ function measure(
     effect: `${from} → ${to}`,
     extent: `lines ${before.count}→${after.count}`,
   };
+}
+
+/** Syntax errors before and after, if there are any. What did not exist had none. */
+export async function parseIssues(
+  before: Lines | undefined,
+  { mimetype, lines }: Resource,
+  { formats }: Context,
+): Promise<string | undefined> {
+  const [counted = 0, now = 0] = (await formats.parseIssues(mimetype, (before ?? lines).text, lines.text)) ?? [];
+  const was = before ? counted : 0;
+  return was + now > 0 ? `${was}→${now}` : undefined;
 }
 
 /** What one statement's hunks did, with the lines on both sides of each end of the first and the last. */

@@ -1,12 +1,16 @@
+import type { Mark, Scope } from "../../parser/index.ts";
 import { isKind, type Problem, problem } from "../contracts/result.ts";
-import type { Context } from "../effects/context.ts";
+import { type Context, openTurn } from "../effects/context.ts";
 import { refused } from "../effects/review.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Resource } from "../resources/resource.ts";
 import { ANCHOR_LENGTH } from "../text/anchors.ts";
-import { each, type Interval } from "../text/intervals.ts";
+import { asScope, each, type Interval, merge, subtract } from "../text/intervals.ts";
+import { isEdge, lineMarks, readAnchor } from "../text/scope.ts";
 import { firstPage, showBriefly } from "./show.ts";
-import type { Edit } from "./splice.ts";
+
+/** How far from a line that has lost its anchor to look for one that has kept its own. */
+const SEARCHED_NEIGHBOURS = 20;
 
 export const overlapping = (address: string): Problem =>
   problem(409, "edits-overlap", `Two edits of ${address} in this turn touch the same text, so none was written.`, {
@@ -19,35 +23,74 @@ export const blocked = (address: string): Problem =>
     recovery: "Send it again with the other one corrected.",
   });
 
-/** The number that a line had in the newest row that showed it under this anchor. */
-function lineShownAs(anchor: string, address: string, { self }: Context): number | undefined {
-  const position = (anchors = ""): number => anchors.indexOf(anchor) / ANCHOR_LENGTH;
-  const shown = self.log.items.findLast(
-    ({ row }) => row.shows?.address === address && Number.isInteger(position(row.body?.anchors)),
-  );
-  const body = shown?.row.body;
-  return body && [...each(body.numbers ?? [])][position(body.anchors)];
+/** A line as a row showed it, at `place` among that row's lines. */
+interface Sighting {
+  row: { number: number; anchor: string }[];
+  place: number;
 }
 
-/** Where a refused edit was aimed, as near as can be told. An anchor that is gone is looked up where it was shown. */
-function aimOf({ scope }: Edit, cause: Problem, { address }: Resource, context: Context): Interval | undefined {
-  if (Array.isArray(cause.lines)) return [Number(cause.lines[0]), Number(cause.lines[1])];
-  const marks = scope?.marks.filter((_, index) => scope.marks.length <= 2 || index % 2 === 0) ?? [];
-  const numbers = marks.map((mark) =>
-    typeof mark === "number" ? mark : lineShownAs(mark.slice(1, 6), address, context),
-  );
-  const [first, last = first] = numbers.filter((line) => line !== undefined);
-  return first === undefined || last === undefined || first < 1 ? undefined : [first, last === -1 ? Infinity : last];
+/** The last that earlier turns showed of each line, both by its number and by its anchor. */
+function sightingsOf(address: string, context: Context): Map<number | string, Sighting> {
+  const sightings = new Map<number | string, Sighting>();
+  for (const item of context.self.log.items.slice(0, openTurn(context).logStart)) {
+    const { shows, body } = item.row;
+    if (shows?.address !== address) continue;
+    const row = [...each(body?.numbers ?? [])].map((number, place) => ({
+      number,
+      anchor: body?.anchors?.slice(place * ANCHOR_LENGTH, (place + 1) * ANCHOR_LENGTH) ?? "",
+    }));
+    for (const [place, { number, anchor }] of row.entries()) {
+      sightings.set(number, { row, place }).set(anchor, { row, place });
+    }
+  }
+  return sightings;
 }
 
-/** A refusal over coordinates shows the lines as they are, so that the retry needs no READ. */
-export function refusal(edit: Edit, cause: Problem, current: Resource, context: Context): Draft {
-  const draft = refused(edit.draft, { ...cause, lines: undefined });
-  const isAboutLines = ["stale-lines", "stale-anchor", "edit-collision"].some((kind) => isKind(cause, kind));
-  const aim = isAboutLines ? aimOf(edit, cause, current, context) : undefined;
-  if (!aim) return draft;
+/** Where a line is now, going by the nearest of its neighbours that can still be found. */
+function whereNow({ row, place }: Sighting, { lines }: Resource): number {
+  const was = row[place]?.number ?? 1;
+  for (let distance = 0; distance <= SEARCHED_NEIGHBOURS; distance++) {
+    for (const near of [row[place - distance], row[place + distance]]) {
+      const line = near && lines.anchors.find(near.anchor);
+      if (near && typeof line === "number") return was + line - near.number;
+    }
+  }
+  return was;
+}
+
+const isAboutLines = (cause: Problem): boolean =>
+  ["stale-lines", "stale-anchor", "edit-collision"].some((kind) => isKind(cause, kind));
+
+/** Makes the rows that refuse statements on a resource. Over coordinates they show its lines, so a retry needs no READ. */
+export function refuser(
+  current: Resource,
+  context: Context,
+): (statement: { draft: Draft; scope: Scope | null }, cause: Problem) => Draft {
+  const { address, lines } = current;
   const reach = context.settings.receiptContext + context.settings.anchorContext;
-  const around = firstPage(current, [[Math.min(aim[0], current.lines.count) - reach, aim[1] + reach]], context);
-  const { cut: _cut, ...shown } = showBriefly(current, around, new Map(), context);
-  return { ...draft, ...shown };
+  let sightings: Map<number | string, Sighting> | undefined;
+
+  const meant = (mark: Mark): number | undefined => {
+    const [name, offset] = typeof mark === "number" ? [mark, 0] : readAnchor(mark);
+    sightings ??= sightingsOf(address, context);
+    const sighting = sightings.get(name);
+    const line = sighting ? whereNow(sighting, current) : typeof name === "number" ? name : lines.anchors.find(name);
+    return typeof line === "number" ? line + offset : undefined;
+  };
+  const covered = (ends: (Mark | undefined)[]): Interval[] => {
+    const numbers = ends.filter((end) => typeof end === "number");
+    const within = numbers.map((line) => (line === -1 ? lines.count : Math.max(1, Math.min(line, lines.count))));
+    return within.length > 0 && lines.count > 0 ? [[Math.min(...within), Math.max(...within)]] : [];
+  };
+
+  return ({ draft, scope }, cause) => {
+    if (!scope || isEdge(scope) || !isAboutLines(cause)) return refused(draft, cause);
+    // Both where the lines that were meant have gone, and what their numbers name now.
+    const aims = merge([...covered(lineMarks(scope).map(meant)), ...covered(lineMarks(scope))]);
+    const page = firstPage(current, merge(aims.map(([first, last]) => [first - reach, last + reach])), context);
+    const { body, shows } = showBriefly(current, page, new Map(), context);
+    const hasMore = subtract(aims, page).length > 0;
+    const recovery = hasMore ? `READ ${aims.map(asScope).join(" and ")}, then write it again.` : cause.recovery;
+    return { ...refused(draft, { ...cause, recovery }), body, shows };
+  };
 }

@@ -1,5 +1,5 @@
 import type { Matcher, Scope } from "../../parser/index.ts";
-import { fail, ok, type Result } from "../contracts/result.ts";
+import { type Failure, fail, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import type { Match } from "../ports/search.ts";
 import type { Resource } from "../resources/resource.ts";
@@ -9,18 +9,20 @@ import { resolveScope, type Span } from "../text/scope.ts";
 export const isIndexed = (matcher: Matcher | null): boolean =>
   matcher?.dialect === "semantic" || matcher?.dialect === "graph";
 
-/** A pattern's matches in one resource, within a scope if there is one. */
+export const selectsNoText = (): Failure =>
+  fail(400, "indexed-pattern", "A ~ or & pattern ranks and relates resources; it does not select text.", {
+    recovery: "Use it with FIND, then give the lines as a scope.",
+  });
+
+/** A pattern's matches in one resource. With a scope, those that lie inside it, or those that touch it. */
 export async function matchesIn(
   resource: Resource,
   matcher: Matcher,
   scope: Scope | null,
   context: Context,
+  fit: "inside" | "touching" = "inside",
 ): Promise<Result<{ matches: Match[]; span?: Span }>> {
-  if (isIndexed(matcher)) {
-    return fail(400, "indexed-pattern", "A ~ or & pattern ranks and relates resources; it does not select text.", {
-      recovery: "Use it with FIND, then give the lines as a scope.",
-    });
-  }
+  if (isIndexed(matcher)) return selectsNoText();
   const span = scope ? resolveScope(scope, resource.lines, "read") : ok(undefined);
   if (!span.ok) return span;
   const source = { key: resource.address, mimetype: resource.mimetype, text: resource.lines.text };
@@ -40,7 +42,9 @@ export async function matchesIn(
     match.start >= start &&
     match.end <= end &&
     (match.start < end || span.value?.kind !== "lines" || end === resource.lines.end(span.value.last));
-  return ok({ matches: found.value.filter((match) => within(match) && !isTrimmed(match)), span: span.value });
+  const fits = (match: Match): boolean =>
+    within(match) || (fit === "touching" && match.start < end && match.end > start);
+  return ok({ matches: found.value.filter((match) => fits(match) && !isTrimmed(match)), span: span.value });
 }
 
 /** The lines that some matches touch. */

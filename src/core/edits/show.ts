@@ -2,7 +2,7 @@ import type { Context } from "../effects/context.ts";
 import type { Draft } from "../journal/rows.ts";
 import { excerpt, fitPage, textsOf } from "../log/body.ts";
 import type { Resource } from "../resources/resource.ts";
-import { boundary } from "../text/characters.ts";
+import { boundary, detached } from "../text/characters.ts";
 import { each, type Interval, intersect, merge, subtract } from "../text/intervals.ts";
 
 /** A line longer than this is shown as a window, unless it was asked for. */
@@ -22,7 +22,7 @@ export function show(
   const numbers = subtract(intersect(merge(wanted), [[1, lines.count]]), resource.gone ?? []);
   const body = excerpt(lines, numbers, anchored, textOf);
   return {
-    body,
+    body: body && { ...body, text: detached(body.text) },
     shows: body && anchored && resource.stored ? { address, version: versions.remember(lines) } : undefined,
   };
 }

@@ -3,10 +3,10 @@ import type { Context } from "../effects/context.ts";
 import type { PlannedWrite } from "../effects/write.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Slot } from "../resources/resource.ts";
-import { textResource } from "../resources/stored.ts";
+import { storedText } from "../resources/stored.ts";
+import { withoutBom } from "../text/encoding.ts";
 import { Lines } from "../text/lines.ts";
-import { mimetypeOf } from "../text/mimetypes.ts";
-import { landings, receipt } from "./receipt.ts";
+import { landings, parseIssues, receipt } from "./receipt.ts";
 
 export const withFacts = (draft: Draft, outcome: Partial<Draft>, facts?: Record<string, unknown>): Draft => ({
   ...draft,
@@ -22,20 +22,18 @@ export async function planWhole(
   context: Context,
   superseded?: true,
 ): Promise<PlannedWrite> {
-  const planned = planChange(slot, textContent(text), context.system);
-  const stored = { address: slot.address, binary: false, ...textContent(text) };
-  const after = { ...textResource(slot.address, text, context, mimetypeOf(slot.address)), anchored: true, stored };
-  const before = new Lines(slot.stored?.text ?? "");
-  const landed = landings([{ at: 0, removed: before.text, inserted: text }], before, after.lines);
+  const content = textContent(text);
+  const after = storedText({ address: slot.address, binary: false, ...content }, context);
+  const before = new Lines(withoutBom(slot.stored?.text ?? ""));
+  const landed = landings([{ at: 0, removed: before.text, inserted: after.lines.text }], before, after.lines);
   const outcome = { ...receipt(landed, before, after, false, context), status: slot.stored ? 200 : 201 };
-  const issues = await context.formats.parseIssues(after.mimetype, slot.stored ? before.text : text, text);
   const facts = {
     ...(!slot.stored && { effect: undefined, extent: undefined }),
     superseded,
-    parseIssues: issues?.[1] ? `${slot.stored ? issues[0] : 0}→${issues[1]}` : undefined,
+    parseIssues: await parseIssues(slot.stored && before, after, context),
   };
   return {
-    changes: [planned],
+    changes: [planChange(slot, content, context.system)],
     receipts: drafts.map((draft) => withFacts(draft, outcome, facts)),
     superseded: (other) => planWhole(slot, other, drafts, context, true),
   };

@@ -53,7 +53,7 @@ export const reverse = ({ address, before, after, hunks, mode }: Change): Change
 });
 
 /** A file's bytes, or null if it is absent. It must be where it was: a link put in its way is a collision. */
-export async function contentOf(path: string, { root: { files } }: Checkout): Promise<Result<Uint8Array | null>> {
+async function contentOf(path: string, { root: { files } }: Checkout): Promise<Result<Uint8Array | null>> {
   const place = await files.locate(path);
   if (!place.ok) return place;
   const { kind, realPath } = place.value;

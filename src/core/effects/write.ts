@@ -1,10 +1,12 @@
-import { done, type Problem, problem, type Result } from "../contracts/result.ts";
+import { done, isKind, type Problem, problem, type Result } from "../contracts/result.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Write } from "../journal/writes.ts";
 import { fileScheme } from "../resources/files.ts";
+import { sameBytes } from "../text/encoding.ts";
 import { applyChange, isEntry, type PlannedChange } from "./changes.ts";
 import { type Context, finishSteps, openTurn } from "./context.ts";
 import { unifiedDiff } from "./diff.ts";
+import { pacer } from "./pace.ts";
 import { collision, refused, review } from "./review.ts";
 
 /** Changes that stand or fall together, and the rows that report them. */
@@ -17,20 +19,30 @@ export interface PlannedWrite {
   collided?(problem: Problem): Promise<Draft[]>;
 }
 
+const amendmentRefused = problem(400, "rejected", "The user offered other text, which this operation cannot take.");
+
 export const refusedWrite = ({ receipts }: Pick<Write, "receipts">, problem: Problem): PlannedWrite => ({
   changes: [],
   receipts: receipts.map((receipt) => refused(receipt, problem)),
 });
 
+async function refuse(write: Pick<PlannedWrite, "receipts" | "collided">, cause: Problem): Promise<PlannedWrite> {
+  const receipts = isKind(cause, "edit-collision") ? await write.collided?.(cause) : undefined;
+  return receipts ? { changes: [], receipts } : refusedWrite(write, cause);
+}
+
 const fileChanges = ({ changes }: PlannedWrite): PlannedChange[] =>
   changes.filter(({ change }) => !isEntry(change.address));
 
-/** While a person was deciding, the members, the ignore rules or the folders on the way may have changed. */
+/** While a person was deciding, the content, the members, the ignore rules or the folders may have changed. */
 async function stillAllowed(write: PlannedWrite, context: Context): Promise<Result<void>> {
-  for (const { change } of fileChanges(write)) {
+  for (const { change, before } of fileChanges(write)) {
     const slot = await fileScheme.slot?.({ scheme: "file", authority: "", path: change.address }, context);
     if (slot && !slot.ok) return slot;
     if (slot?.value.address !== change.address) return collision(`${change.address} has been replaced by a link`);
+    if (!sameBytes(slot.value.stored?.bytes ?? null, before?.bytes ?? null)) {
+      return collision(`${change.address} has been changed since this was proposed`);
+    }
   }
   return done;
 }
@@ -58,27 +70,27 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
   if (verdict.ok && wasAsked) await context.checkout?.refresh();
 
   const settle = async (write: PlannedWrite): Promise<PlannedWrite> => {
-    if (!proposed.includes(write)) return write;
+    if (fileChanges(write).length === 0) return write;
     const allowed = verdict.ok && wasAsked ? await stillAllowed(write, context) : verdict;
-    if (!allowed.ok) return refusedWrite(write, allowed.problem);
+    if (!allowed.ok) return refuse(write, allowed.problem);
     const body = verdict.ok ? verdict.value.body : undefined;
     if (body === undefined) return write;
     return write.superseded?.(body) ?? refusedWrite(write, amendmentRefused);
   };
-  return Promise.all(writes.map(settle));
+  const [settled, pace] = [[] as PlannedWrite[], pacer(context.system)];
+  for (const write of writes) {
+    settled.push(await settle(write));
+    await pace();
+  }
+  return settled;
 }
 
-const amendmentRefused = problem(400, "rejected", "The user offered other text, which this operation cannot take.");
-
+/** A change with no hunks can be finished or undone only from the whole of each side. */
 async function keepBlobs(write: PlannedWrite, { blobs }: Context): Promise<PlannedWrite> {
-  for (const { change, before, after } of write.changes) {
-    for (const [key, side] of change.hunks
-      ? []
-      : ([
-          [change.before, before],
-          [change.after, after],
-        ] as const)) {
-      const kept = key && side ? await blobs.putBlob(key, side.bytes) : done;
+  const keep = (key: string | null, bytes?: Uint8Array): Promise<Result<void>> | Result<void> =>
+    key && bytes ? blobs.putBlob(key, bytes) : done;
+  for (const { change, before, after } of write.changes.filter(({ change }) => !change.hunks)) {
+    for (const kept of [await keep(change.before, before?.bytes), await keep(change.after, after?.bytes)]) {
       if (!kept.ok) return refusedWrite(write, kept.problem);
     }
   }
@@ -106,7 +118,9 @@ export async function performWrites(steps: number[], planned: PlannedWrite[], co
 export async function landWrites(context: Context, planned: readonly PlannedWrite[] = []): Promise<boolean> {
   const { steps = [], writes = [] } = openTurn(context).writing ?? {};
   const [landed, rows]: [number[], Draft[][]] = [[], []];
+  const pace = pacer(context.system);
   for (const [index, write] of writes.entries()) {
+    await pace();
     let [count, outcome] = [0, done];
     for (const change of write.changes) {
       outcome = await applyChange(change, context);
@@ -117,8 +131,7 @@ export async function landWrites(context: Context, planned: readonly PlannedWrit
     if (outcome.ok) rows.push(write.receipts);
     else {
       const problem = count > 0 ? { ...outcome.problem, destinationWritten: true } : outcome.problem;
-      const shown = problem.status === 409 ? await planned[index]?.collided?.(problem) : undefined;
-      rows.push(shown ?? refusedWrite(write, problem).receipts);
+      rows.push((await refuse(planned[index] ?? write, problem)).receipts);
     }
   }
   context.record({ type: "write.ended", landed });

@@ -34,6 +34,11 @@ async function soleLocation(
   return match && { ...locationOf(resource, match), channel: undefined };
 }
 
+/** A link that leads to no member is not listed. Reading it would say so too. */
+async function isHiddenLink({ scheme, address }: Locator, context: Context): Promise<boolean> {
+  return address.scheme === "file" && !context.checkout?.has((await scheme.identify?.(address, context)) ?? "");
+}
+
 /** A resource as FIND lists it: one object a channel, the default first. Undefined if it is not there. */
 export async function describe(
   locator: Locator,
@@ -41,12 +46,14 @@ export async function describe(
   found?: { hit: Hit; matcher: Matcher },
 ): Promise<object[] | undefined> {
   const path = locator.name;
-  const [size] = (await locator.scheme.lengths?.([locator.address.path], context)) ?? [0];
+  const { scheme, address } = locator;
+  const [size] = scheme.lengths && !address.channel ? await scheme.lengths([address.path], context) : [0];
   if (size === undefined) return undefined;
   const count = found && { matchLocationCount: found.hit.count };
   const points = found && (found.hit.count === 1 || found.matcher.dialect === "semantic");
   const unread = [{ path, mimetype: mimetypeOf(path), tokens: weightOf(size), ...count }];
-  if (size > (points ? POINTED_UNREAD : LISTED_UNREAD)) return unread;
+  if (size > (points ? POINTED_UNREAD : LISTED_UNREAD))
+    return (await isHiddenLink(locator, context)) ? undefined : unread;
 
   const read = await locator.read();
   if (!read.ok) {
@@ -59,7 +66,7 @@ export async function describe(
     mimetype,
     tokens: weightOf(lines.text.length),
     lines: lines.count,
-    summary: found || locator.address.scheme === "log" ? undefined : context.formats.summary(mimetype, lines.text),
+    summary: found || address.scheme === "log" ? undefined : context.formats.summary(mimetype, lines.text),
     stream: facts?.terminal === undefined ? undefined : facts.terminal ? "ended" : "running",
     ...count,
     ...(points && (await soleLocation(read.value, found.hit, found.matcher, context))),

@@ -19,8 +19,8 @@ function lineOf(mark: Mark, item: Item, context: Context): number | undefined {
   if (typeof mark === "number") return mark;
   const anchor = mark.slice(1, 6);
   const shown = item.row.body?.anchors?.match(new RegExp(`.{${ANCHOR_LENGTH}}`, "g"))?.indexOf(anchor) ?? -1;
-  const [line, other] = shown >= 0 ? [shown + 1] : rowResource(item, context).lines.find(anchor);
-  return line === undefined || other ? undefined : line + Number(mark.slice(6));
+  const line = shown >= 0 ? shown + 1 : rowResource(item, context).lines.anchors.find(anchor);
+  return typeof line === "number" ? line + Number(mark.slice(6)) : undefined;
 }
 
 /** Lines that a body does not have select nothing, and that is no fault. */

@@ -1,9 +1,10 @@
 import type { Statement } from "../../parser/index.ts";
-import { fail, ok, type Result } from "../contracts/result.ts";
+import { ok, type Result } from "../contracts/result.ts";
 import { planBatch } from "../edits/batch.ts";
-import { isIndexed } from "../edits/select.ts";
+import { isIndexed, selectsNoText } from "../edits/select.ts";
 import type { Edit } from "../edits/splice.ts";
 import type { Context } from "../effects/context.ts";
+import { pacer } from "../effects/pace.ts";
 import type { PlannedWrite } from "../effects/write.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Slot } from "../resources/resource.ts";
@@ -19,99 +20,120 @@ export const isEdit = (statement: Statement): boolean =>
     !isCuration(statement) &&
     Boolean(statement.scope ?? statement.matcher));
 
+/** A target, with the paths that it selects if it is a glob. The pattern decides which of those are edited. */
 interface Aim {
   locator: Locator;
-  /** Set for a glob, whose pattern decides which of them are edited. */
   paths?: readonly string[];
-  /** Everything that it might write, under real names. */
-  reach: readonly string[];
 }
 
-const aims = new WeakMap<Step, Promise<Result<Aim>>>();
-
-async function takeAim({ statement: { op, target, matcher } }: PlainStep, context: Context): Promise<Result<Aim>> {
+async function aimOf({ statement: { op, target, matcher } }: PlainStep, context: Context): Promise<Result<Aim>> {
   const located = locate(target, op, context);
   if (!located.ok) return located;
   const locator = located.value;
-  if (isIndexed(matcher)) return fail(400, "indexed-pattern", "A ~ or & pattern cannot choose text to change.");
   // With no pattern the target is one name, however much it looks like a glob: `app/[id]/page.tsx`.
   const selected = matcher && locator.scheme.slot ? await locator.select() : undefined;
   if (selected && !selected.ok) return selected;
-  if (selected && !selected.value.exact) {
-    const { paths } = selected.value;
-    return ok({ locator, paths, reach: paths.map((path) => locator.at(path).name) });
+  return ok({ locator, paths: selected?.value.exact === false ? selected.value.paths : undefined });
+}
+
+/** Everything that a step might write. */
+async function reachOf(step: PlainStep, context: Context): Promise<string[]> {
+  const aim = await aimOf(step, context);
+  if (!aim.ok) return [];
+  const { locator, paths } = aim.value;
+  if (paths) return paths.map((path) => locator.at(path).name);
+  return [(await locator.scheme.identify?.(locator.address, context)) ?? locator.name];
+}
+
+/** Sorts edits into groups that could touch the same text, each in written order. */
+async function grouped(steps: readonly PlainStep[], context: Context): Promise<PlainStep[][]> {
+  const [reaches, reachedBy] = [new Map<PlainStep, string[]>(), new Map<string, Set<PlainStep>>()];
+  for (const step of steps) {
+    const reach = steps.length > 1 ? await reachOf(step, context) : [];
+    reaches.set(step, reach);
+    for (const address of reach) reachedBy.set(address, (reachedBy.get(address) ?? new Set<PlainStep>()).add(step));
   }
-  return ok({ locator, reach: [(await locator.scheme.identify?.(locator.address, context)) ?? locator.name] });
+
+  const groups: PlainStep[][] = [];
+  for (const first of reaches.keys()) {
+    const members = new Set([first]);
+    for (const member of members) {
+      for (const address of reaches.get(member) ?? []) {
+        for (const other of reachedBy.get(address) ?? []) members.add(other);
+        reachedBy.delete(address);
+      }
+      reaches.delete(member);
+    }
+    groups.push([...members].sort((a, b) => a.index - b.index));
+  }
+  return groups;
 }
 
-function aimOf(step: PlainStep, context: Context): Promise<Result<Aim>> {
-  const aim = aims.get(step) ?? takeAim(step, context);
-  aims.set(step, aim);
-  return aim;
-}
+const groupsByStep = new WeakMap<Step, PlainStep[]>();
 
-/** The first edit, with every later one before the next command that could touch the same text. */
-async function gather(first: PlainStep, later: readonly Step[], context: Context): Promise<PlainStep[]> {
-  const command = later.findIndex(({ statement }) => statement.op === "EXEC");
-  const candidates = later
-    .slice(0, command < 0 ? undefined : command)
-    .filter((step): step is PlainStep => isEdit(step.statement));
-  const [members, touched] = [new Set([first]), new Set<string>()];
-  for (const member of members) {
-    const aim = candidates.length > 0 ? await aimOf(member, context) : undefined;
-    const added = aim?.ok ? aim.value.reach.filter((address) => !touched.has(address)) : [];
-    if (added.length === 0) continue;
-    for (const address of added) touched.add(address);
-    for (const candidate of candidates) {
-      const other = await aimOf(candidate, context);
-      if (other.ok && other.value.reach.some((address) => touched.has(address))) members.add(candidate);
+/** The steps that run with this one. All the edits up to the next command are grouped once, when the first comes up. */
+async function groupOf(first: PlainStep, later: Later, context: Context): Promise<PlainStep[]> {
+  if (!groupsByStep.has(first)) {
+    const rest = later();
+    const command = rest.findIndex(({ statement }) => statement.op === "EXEC");
+    const edits = rest
+      .slice(0, command < 0 ? undefined : command)
+      .filter((step): step is PlainStep => isEdit(step.statement));
+    for (const group of await grouped([first, ...edits], context)) {
+      for (const step of group) groupsByStep.set(step, group);
     }
   }
-  return [...members].sort((a, b) => a.index - b.index);
+  return groupsByStep.get(first) ?? [first];
 }
 
 async function targetsOf(step: PlainStep, context: Context): Promise<Result<Locator[]>> {
-  const aim = await takeAim(step, context);
+  const aim = await aimOf(step, context);
   if (!aim.ok) return aim;
   const { locator, paths } = aim.value;
   const { matcher } = step.statement;
   if (!paths || !matcher) return ok([locator]);
-  const hits = await matching(locator, paths, matcher, context);
+  const hits = isIndexed(matcher) ? selectsNoText() : await matching(locator, paths, matcher, context);
   return hits.ok ? ok(hits.value.map(({ key }) => locator.at(key))) : hits;
 }
 
-/** Plans an edit together with the rest of its batch. Each file or entry stands or falls by itself. */
+function editOf(step: PlainStep, operands: string[]): Edit {
+  const { op, scope, matcher, body } = step.statement;
+  const byLine = op === "KILL";
+  return { draft: draftOf(step, { operands }), scope, matcher, body: byLine ? "" : (body ?? ""), byLine };
+}
+
+/** Plans an edit together with the rest of its group. Each file or entry stands or falls by itself. */
 export async function edit(first: PlainStep, context: Context, later: Later): Promise<Plan> {
-  const steps = await gather(first, later(), context);
+  const steps = await groupOf(first, later, context);
+  const slots = new Map<string, Result<Slot>>();
   const batches = new Map<string, { slot: Slot; edits: Map<Step, Edit> }>();
   const refusals: Draft[] = [];
+  const pace = pacer(context.system);
 
   for (const step of steps) {
-    const { op, scope, matcher, body } = step.statement;
     const targets = await targetsOf(step, context);
     if (!targets.ok) refusals.push(failed(step, targets.problem));
     else if (targets.value.length === 0) refusals.push(draftOf(step, { status: 204, facts: { matched: 0 } }));
 
     for (const locator of targets.ok ? targets.value : []) {
-      const [slot, named] = [await locator.slot(), { operands: [locator.name] }];
+      await pace();
+      const slot = slots.get(locator.name) ?? (await locator.slot());
+      slots.set(locator.name, slot);
       if (!slot.ok) {
-        refusals.push(failed(step, slot.problem, named));
+        refusals.push(failed(step, slot.problem, { operands: [locator.name] }));
         continue;
       }
       const batch = batches.get(slot.value.address) ?? { slot: slot.value, edits: new Map() };
       // Keyed by step, since a glob may reach one file both by its name and through a link.
-      batch.edits.set(step, {
-        draft: draftOf(step, named),
-        scope,
-        matcher,
-        body: op === "KILL" ? "" : (body ?? ""),
-        byLine: op === "KILL",
-      });
+      batch.edits.set(step, editOf(step, [locator.name]));
       batches.set(slot.value.address, batch);
     }
   }
 
   const writes: PlannedWrite[] = [];
-  for (const { slot, edits } of batches.values()) writes.push(await planBatch(slot, [...edits.values()], context));
+  for (const { slot, edits } of batches.values()) {
+    writes.push(await planBatch(slot, [...edits.values()], context));
+    await pace();
+  }
   return { writes: [...writes, { changes: [], receipts: refusals }], absorbs: steps.slice(1) };
 }

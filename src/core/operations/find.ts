@@ -2,9 +2,9 @@ import type { Matcher, Scope } from "../../parser/index.ts";
 import type { Selected } from "../address/globs.ts";
 import { notice } from "../contracts/notice.ts";
 import { fail, isKind, ok, type Result } from "../contracts/result.ts";
-import { waitFor } from "../contracts/waiting.ts";
 import { isIndexed, matchesIn } from "../edits/select.ts";
 import type { Context } from "../effects/context.ts";
+import { pacer } from "../effects/pace.ts";
 import type { Draft } from "../journal/rows.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
 import { plural, weightOf } from "../text/characters.ts";
@@ -17,7 +17,6 @@ import { draftOf, failing, type PlainStep, type Plan } from "./step.ts";
 
 /** Weighing takes a `stat` for each file, so a larger selection is counted and not weighed. */
 const WEIGHED_FILES = 2_000;
-const ITEMS_BETWEEN_BREATHS = 200;
 
 type Outcome = Result<Partial<Draft>>;
 
@@ -54,12 +53,13 @@ async function listed<T>(
   context: Context,
 ): Promise<Partial<Draft>> {
   const items: string[] = [];
+  const pace = pacer(context.system);
   let total = results.length;
   for (let index = first - 1; index < results.length && items.length <= last - first; index++) {
     const item = await render(results[index] as T);
     if (item === undefined) total--;
     else items.push(JSON.stringify(item));
-    if ((index - first + 2) % ITEMS_BETWEEN_BREATHS === 0) await waitFor(undefined, 0, context.system);
+    await pace();
   }
   const shown: Interval = [first, first + items.length - 1];
   const part = items.length === total ? "" : `${items.length > 0 ? asScope(shown) : "none"} of `;
@@ -88,8 +88,9 @@ async function survey(
 
   const rollUps = new Map<string, { path: string; items: number; tokens?: number }>();
   for (const [folder, inside] of folders) {
-    const tokens = weighs ? total(await lengthsOf(locator, inside, context)) : undefined;
-    rollUps.set(`${folder}/**`, { path: locator.at(`${folder}/**`).name, items: inside.length, tokens });
+    const sizes = weighs ? (await lengthsOf(locator, inside, context)).filter((size) => size !== undefined) : undefined;
+    const [path, items] = [`${folder}/**`, (sizes ?? inside).length];
+    if (items > 0) rollUps.set(path, { path: locator.at(path).name, items, tokens: sizes && total(sizes) });
   }
   const present = lengths ? paths.filter((_, index) => lengths[index] !== undefined) : paths;
   const results = rollUps.size > 0 ? [...present, ...rollUps.keys()].sort() : present;
@@ -163,14 +164,18 @@ async function findIn(
   if (!paging.ok) return paging;
   if (!named.ok) return named;
 
+  const many = (selected: Selected): Promise<Outcome> =>
+    matcher
+      ? searchMany(locator, selected, matcher, paging.value, context)
+      : survey(locator, selected, paging.value, context);
+  if (!named.value.exact) return many(named.value);
+  const [path = ""] = named.value.paths;
+  const one = await searchOne(locator.at(path), matcher, paging.value, context);
+  if (one.ok || one.problem.status !== 404 || locator.address.bare) return one;
+
   // `FIND (src)` can only mean the folder.
-  const inside =
-    named.value.exact && !locator.address.bare ? await locator.at(`${named.value.paths[0]}/`).select() : undefined;
-  const selected = inside?.ok && !inside.value.exact && inside.value.paths.length > 0 ? inside.value : named.value;
-  if (selected.exact) return searchOne(locator.at(selected.paths[0] ?? ""), matcher, paging.value, context);
-  return matcher
-    ? searchMany(locator, selected, matcher, paging.value, context)
-    : survey(locator, selected, paging.value, context);
+  const inside = await locator.at(`${path}/`).select();
+  return inside.ok && !inside.value.exact && inside.value.paths.length > 0 ? many(inside.value) : one;
 }
 
 /** Lists resources, or the places where a pattern matches in one. The form of the target decides which. */

@@ -7,7 +7,7 @@ import type { Context } from "../effects/context.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Resource } from "../resources/resource.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
-import { sizeOf } from "../text/intervals.ts";
+import { intersect, sizeOf } from "../text/intervals.ts";
 import { formatScope, resolveScope } from "../text/scope.ts";
 import { find } from "./find.ts";
 import { matching } from "./matching.ts";
@@ -31,13 +31,13 @@ async function readMatches(
   scope: Scope | null,
   context: Context,
 ): Promise<Result<Partial<Draft>>> {
-  const found = await matchesIn(resource, matcher, scope, context);
+  const found = await matchesIn(resource, matcher, scope, context, "touching");
   if (!found.ok)
     return isKind(found.problem, "unparsable-source") ? ok(unparsed(resource, found.problem, context)) : found;
-  const { matches } = found.value;
+  const { matches, span } = found.value;
   if (matches.length === 0) return ok({ status: 204, facts: { ...resource.facts, matched: 0 } });
 
-  const touched = linesTouched(resource, matches);
+  const touched = intersect(linesTouched(resource, matches), [[span?.first ?? 1, span?.last ?? Infinity]]);
   const page = scope ? touched : firstPage(resource, touched, context);
   const end = resource.lines.start((page.at(-1)?.[1] ?? 0) + 1);
   const onPage = matches.filter(({ start }) => start <= end).reverse();
@@ -77,15 +77,17 @@ export async function read(step: PlainStep, context: Context): Promise<Plan> {
   const hits = matcher && (await matching(locator.value, selected.value.paths, matcher, context));
   if (hits && !hits.ok) return failing(step, hits);
   const paths = hits ? hits.value.map(({ key }) => key) : selected.value.paths;
-  if (paths.length === 0) return { rows: [draftOf(step, { status: 204, facts: { matched: 0 } })] };
-
-  const page = paths.slice(0, context.settings.previewLines);
-  if (page.length < paths.length) {
-    const message = `${locator.value.name} selects ${paths.length} resources, and the first ${page.length} were read. Narrow it, or page with FIND.`;
-    context.record({ type: "notice", notice: notice("info", "read_fan_out", message) });
-  }
   const rows: Draft[] = [];
-  for (const one of page.map((path) => locator.value.at(path)))
-    rows.push(await readOne(one, step, context, [one.name]));
-  return { rows };
+  for (const path of paths) {
+    if (rows.length === context.settings.previewLines) {
+      const message = `${locator.value.name} selects ${paths.length} resources, and the first ${rows.length} were read. Narrow it, or page with FIND.`;
+      context.record({ type: "notice", notice: notice("info", "read_fan_out", message) });
+      break;
+    }
+    const one = locator.value.at(path);
+    const row = await readOne(one, step, context, [one.name]);
+    // Git may still list a file that has been deleted, or a link to something that is no member.
+    if (row.status !== 404) rows.push(row);
+  }
+  return { rows: rows.length > 0 ? rows : [draftOf(step, { status: 204, facts: { matched: 0 } })] };
 }

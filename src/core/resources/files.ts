@@ -1,5 +1,5 @@
 import { type Address, decodePath, isOutside, normalisePath } from "../address/address.ts";
-import { below, isGlob, select } from "../address/globs.ts";
+import { below, select } from "../address/globs.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { type Failure, fail, ok, type Result } from "../contracts/result.ts";
 import type { Place } from "../ports/files.ts";
@@ -21,9 +21,6 @@ function named({ path, channel }: Address, checkout: Checkout): { path: string; 
   return { path: decodePath(absolute ? path.slice(root.length) : path), channel };
 }
 
-const isFolder = (path: string, checkout: Checkout): boolean =>
-  path === "" || path.endsWith("/") || below(checkout.members, `${path}/`).length > 0;
-
 const folder = (status: number, path: string): Failure =>
   fail(status, "folder", `${path || "."} is a folder.`, {
     recovery: `Name one file, or list them with FIND (${normalisePath(`${path}/*`)}).`,
@@ -34,7 +31,20 @@ const notMember = (status: number, path: string): Failure =>
     recovery: "Those are the files that git tracks, that the user includes, or that EDIT, COPY or MOVE created.",
   });
 
-async function load(path: string, place: Place, checkout: Checkout, { settings }: World): Promise<Result<Stored>> {
+const notAFile = (path: string): Failure =>
+  fail(403, "not-a-file", `${path} cannot be a file: it is a broken link or a device, or a file is in its way.`, {
+    recovery: "Choose another path.",
+  });
+
+const isWild = (path: string): boolean => /[*?]/.test(path);
+
+const globTarget = (path: string): Failure =>
+  fail(400, "glob-target", `${path} is a glob, and one file is needed here.`, {
+    recovery: "Write one operation for each file; FIND lists them.",
+  });
+
+async function load(path: string, place: Place, checkout: Checkout, world: World): Promise<Result<Stored>> {
+  const { settings, formats } = world;
   if (place.size > settings.maxFileBytes) {
     return fail(413, "file-too-large", `${path} has ${place.size} bytes, and the limit is ${settings.maxFileBytes}.`, {
       recovery: "Use a command to look at part of it.",
@@ -43,7 +53,8 @@ async function load(path: string, place: Place, checkout: Checkout, { settings }
   const read = await checkout.root.files.read(place.realPath);
   if (!read.ok) return read;
   const [address, bytes] = [place.realPath, read.value];
-  const binary = isBinary(bytes) || mimetypeOf(address) === "application/pdf";
+  const binary =
+    isBinary(bytes) || mimetypeOf(address) === "application/pdf" || formats.hosted?.(address) !== undefined;
   const decoded = binary ? undefined : decode(bytes);
   const text = decoded !== undefined && roundTrips(decoded, bytes) ? decoded : undefined;
   return ok({ address, bytes, text, binary, mode: place.mode, link: address === path ? undefined : path });
@@ -53,7 +64,8 @@ async function loadMember(address: Address, world: World): Promise<Result<Stored
   const { checkout } = world;
   if (!checkout) return noFiles();
   const { path } = named(address, checkout);
-  if (!checkout.has(path) && isFolder(path, checkout)) return folder(404, path);
+  if (path.endsWith("/")) return folder(404, path);
+  if (isWild(path) && !checkout.has(path)) return globTarget(path);
   const absent = (): Failure => notFound(path, `Look for it with FIND (**/${path.split("/").at(-1)}).`);
   // Outside the root, even whether a file exists is none of the model's business.
   if (!checkout.has(path) && isOutside(path)) return absent();
@@ -96,7 +108,8 @@ export const fileScheme: Scheme = {
     const { path, channel } = named(address, checkout);
     if (channel !== undefined && channel !== "body")
       return fail(403, "read-only", `#${channel} of ${path} cannot be written.`);
-    if (!checkout.has(path) && isFolder(path, checkout)) return folder(403, path);
+    if (path.endsWith("/")) return folder(403, path);
+    if (isWild(path) && !checkout.has(path)) return globTarget(path);
 
     const place = await checkout.root.files.locate(path);
     if (!place.ok) return place;
@@ -108,13 +121,12 @@ export const fileScheme: Scheme = {
       return stored.ok ? ok({ address: realPath, stored: stored.value }) : stored;
     }
     if (kind === "absent" || isOutside(realPath)) {
-      if (/[*?]/.test(path) && isGlob(path))
-        return fail(400, "glob-target", `${path} is a glob, and one file is needed here.`);
       const admitted = await checkout.admitCreation(realPath);
       if (!admitted.ok) return admitted;
     }
     if (kind === "absent") return ok({ address: realPath });
-    return kind === "folder" ? folder(403, path) : notMember(403, path);
+    if (kind === "folder") return folder(403, path);
+    return kind === "file" ? notMember(403, path) : notAFile(path);
   },
 
   async identify(address, { checkout }) {

@@ -1,14 +1,12 @@
 import { fail, ok, type Result } from "../contracts/result.ts";
 import { AnchoredLines } from "../text/anchors.ts";
 import { weightOf } from "../text/characters.ts";
-import { BOM, decode } from "../text/encoding.ts";
+import { decode, withoutBom } from "../text/encoding.ts";
 import { mimetypeOf } from "../text/mimetypes.ts";
 import { type Resource, type Stored, unknownChannel, type World } from "./resource.ts";
 
 const BODY = "body";
 const READABLE = "readable";
-
-export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
 
 /** A resource that is only text: a log row, a prompt, a command's output. */
 export function textResource(address: string, text: string, world: World, mimetype = "text/markdown"): Resource {
@@ -16,12 +14,16 @@ export function textResource(address: string, text: string, world: World, mimety
   return { address, mimetype, channel: BODY, lines, anchored: false };
 }
 
+/** A file or entry that is known to be text. */
+export function storedText(stored: Stored, world: World): Resource {
+  const { address, text = "" } = stored;
+  return { ...textResource(address, withoutBom(text), world, mimetypeOf(address)), anchored: true, stored };
+}
+
 /** A file or entry as text that an edit can be computed from. */
 export function editable(stored: Stored, world: World): Result<Resource> {
   const { address, text } = stored;
-  if (text !== undefined) {
-    return ok({ ...textResource(address, withoutBom(text), world, mimetypeOf(address)), anchored: true, stored });
-  }
+  if (text !== undefined) return ok(storedText(stored, world));
   if (stored.binary) return binary(address);
   return fail(415, "not-utf8", `${address} is not valid UTF-8, and editing it as text would damage its other bytes.`, {
     recovery: "Convert it first (iconv), or change it with a command.",
@@ -36,8 +38,9 @@ const binary = (address: string): Result<never> =>
 /** A channel of a file or entry, for reading. */
 export async function present(stored: Stored, channel: string | undefined, world: World): Promise<Result<Resource>> {
   const { address, bytes } = stored;
-  const mimetype = mimetypeOf(address);
-  const projected = await world.formats.project(mimetype, bytes);
+  const hosted = world.formats.hosted?.(address);
+  const mimetype = hosted?.mimetype ?? mimetypeOf(address);
+  const projected = await (hosted?.project(bytes) ?? world.formats.project(mimetype, bytes));
   if (projected && !projected.ok) return projected;
   if (!projected && stored.binary) return binary(address);
 

@@ -2,87 +2,94 @@ import type { Piece } from "../journal/rows.ts";
 import type { Change, LineMove } from "../journal/writes.ts";
 import type { Item } from "../log/log.ts";
 import { type Interval, merge } from "../text/intervals.ts";
+import { bisect } from "../text/lines.ts";
 
-/** Lines of one version of a resource that a row showed. */
+/** Lines of one version of a resource that rows showed. It never changes, so forks share it. */
 export interface Showing {
   /** As the worker's own edits have moved them since. */
-  lines: Interval[];
-  version: string;
+  readonly lines: Interval[];
+  readonly version: string;
   /** The worker's own edits since, if someone else changed the resource before them. */
-  edits: LineMove[][];
-  /** A row counts only once a packet has carried it. */
-  unsentRow?: number;
+  readonly edits: LineMove[][];
 }
 
-function moveInterval([first, last]: Interval, moves: readonly LineMove[]): Interval {
-  const shift = (line: number, side: "first" | "last"): number => {
-    let moved = line;
-    for (const move of moves) {
-      if (line >= move.line + move.removed) moved += move.inserted - move.removed;
-      else if (line >= move.line) moved += move.line - line + (side === "last" ? move.inserted - 1 : 0);
-    }
-    return moved;
+/** Takes a showing past one of the worker's own edits. What replaces a line that was shown counts as shown. */
+function follower({ from, to, moves }: NonNullable<Change["edit"]>): (showing: Showing) => Showing {
+  const shifts = [0];
+  for (const { removed, inserted } of moves) shifts.push((shifts.at(-1) ?? 0) + inserted - removed);
+  const moved = (line: number, side: "first" | "last"): number => {
+    const place = bisect(moves.length, (index) => line < (moves[index]?.line ?? 0) + (moves[index]?.removed ?? 0));
+    const [move, shift = 0] = [moves[place], shifts[place]];
+    return shift + (move && line >= move.line ? move.line + (side === "last" ? move.inserted - 1 : 0) : line);
   };
-  return [shift(first, "first"), shift(last, "last")];
+  return ({ lines, version, edits }) => ({
+    lines: merge(lines.map(([first, last]) => [moved(first, "first"), moved(last, "last")])),
+    ...(version === from && edits.length === 0 ? { version: to, edits } : { version, edits: [...edits, moves] }),
+  });
 }
 
-/** What a worker has been shown of each resource that it may write. Lists and showings never change, so forks share them. */
+/** Makes one showing of each run of them that is about the same text. */
+function joined(showings: readonly Showing[]): Showing[] {
+  const runs: [Showing, ...Showing[]][] = [];
+  for (const showing of showings) {
+    const run = runs.at(-1);
+    if (run?.[0].version === showing.version && run[0].edits.length + showing.edits.length === 0) run.push(showing);
+    else runs.push([showing]);
+  }
+  return runs.map((run) => ({ ...run[0], lines: merge(run.flatMap(({ lines }) => lines)) }));
+}
+
+interface Seen {
+  /** Oldest first. */
+  sent: Showing[];
+  /** By row. One counts only once a packet has carried it. */
+  unsent: Map<number, Showing>;
+}
+
+/** What a worker has been shown of each resource that it may write. */
 export class Baselines {
-  readonly #byAddress: Map<string, readonly Showing[]>;
-  /** The resource that each row shows, until a packet has carried it. */
-  readonly #unsent: Map<number, string>;
+  readonly #byAddress = new Map<string, Seen>();
+  readonly #unsentAddresses: Map<number, string>;
 
   /** With `source`, a fork of it. */
   constructor(source?: Baselines) {
-    this.#byAddress = new Map(source ? source.#byAddress : []);
-    this.#unsent = new Map(source ? source.#unsent : []);
-  }
-
-  #all(address: string): readonly Showing[] {
-    return this.#byAddress.get(address) ?? [];
+    this.#unsentAddresses = new Map(source ? source.#unsentAddresses : []);
+    for (const [address, { sent, unsent }] of source ? source.#byAddress : []) {
+      this.#byAddress.set(address, { sent: [...sent], unsent: new Map(unsent) });
+    }
   }
 
   /** Newest first. */
   of(address: string): Showing[] {
-    return this.#all(address)
-      .filter(({ unsentRow }) => unsentRow === undefined)
-      .reverse();
+    return joined(this.#byAddress.get(address)?.sent ?? []).reverse();
   }
 
-  add({ index, row: { shows, body } }: Item): void {
-    if (!shows || !body?.numbers) return;
-    this.#byAddress.set(shows.address, [
-      ...this.#all(shows.address),
-      { lines: body.numbers, version: shows.version, edits: [], unsentRow: index },
-    ]);
-    this.#unsent.set(index, shows.address);
+  add({ index, row: { shows, body, origin } }: Item): void {
+    // No packet will ever carry a client's row.
+    if (!shows || !body?.numbers || origin === "client") return;
+    const seen: Seen = this.#byAddress.get(shows.address) ?? { sent: [], unsent: new Map() };
+    seen.unsent.set(index, { lines: body.numbers, version: shows.version, edits: [] });
+    this.#byAddress.set(shows.address, seen);
+    this.#unsentAddresses.set(index, shows.address);
   }
 
   sent({ row, lines }: Piece): void {
-    const address = this.#unsent.get(row);
+    const address = this.#unsentAddresses.get(row);
     if (address === undefined || lines.length === 0) return;
-    this.#unsent.delete(row);
-    const showing = this.#all(address).find(({ unsentRow }) => unsentRow === row);
-    if (!showing) return;
-    const [last] = this.of(address);
-    const joined =
-      last?.version === showing.version && last.edits.length + showing.edits.length === 0 ? last : undefined;
-    const others = this.#all(address).filter((other) => other !== showing && other !== joined);
-    this.#byAddress.set(address, [
-      ...others,
-      { ...showing, lines: merge([...showing.lines, ...(joined?.lines ?? [])]), unsentRow: undefined },
-    ]);
+    this.#unsentAddresses.delete(row);
+    const seen = this.#byAddress.get(address);
+    const showing = seen?.unsent.get(row);
+    if (showing) seen?.sent.push(showing);
+    seen?.unsent.delete(row);
   }
 
-  /** The worker's own write. */
-  wrote({ address, edit }: Change): void {
-    const moved = (showing: Showing, { from, to, moves }: NonNullable<Change["edit"]>): Showing => ({
-      ...showing,
-      lines: merge(showing.lines.map((interval) => moveInterval(interval, moves))),
-      ...(showing.version === from && showing.edits.length === 0
-        ? { version: to }
-        : { edits: [...showing.edits, moves] }),
-    });
-    this.#byAddress.set(address, edit ? this.#all(address).map((showing) => moved(showing, edit)) : []);
+  /** The worker's own write. Text that a reviewer put in its place is no edit, and counts as someone else's change. */
+  wrote({ address, before, after, edit }: Change): void {
+    if (before === null || after === null) this.#byAddress.delete(address);
+    const seen = this.#byAddress.get(address);
+    if (!seen || !edit) return;
+    const follow = follower(edit);
+    seen.sent = joined(seen.sent).map(follow);
+    for (const [row, showing] of seen.unsent) seen.unsent.set(row, follow(showing));
   }
 }

@@ -134,11 +134,13 @@ export class WorkerState {
       case "limit":
         this.route(fact.route).limit = fact;
         break;
-      case "undone":
-        this.written = this.written.filter(
-          ({ order, change }) => order !== fact.order || change.address !== fact.address,
+      case "undone": {
+        const at = this.written.findLastIndex(
+          ({ order, change }) => order === fact.order && change.address === fact.address,
         );
+        if (at >= 0) this.written.splice(at, 1);
         break;
+      }
       case "stream.started": {
         const stream: StreamState = { ...fact };
         this.streams.set(fact.path, stream);

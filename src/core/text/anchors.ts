@@ -5,6 +5,9 @@ export const ANCHOR_LENGTH = 5;
 const ANCHOR_COUNT = ALPHABET.length ** ANCHOR_LENGTH;
 const BASE = 0x9e3779b1;
 
+/** The one line that has an anchor, or why there is none. */
+type Whereabouts = number | "missing" | "ambiguous";
+
 function scramble(value: number): number {
   const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
@@ -26,56 +29,98 @@ function hashLines(lines: Lines): Int32Array {
   return hashes;
 }
 
-/** The indices whose value another index has too. */
-function repeated(values: Int32Array): number[] {
-  const mask = 2 ** Math.ceil(Math.log2(values.length * 2 + 1)) - 1;
-  const slots = new Int32Array(mask + 1);
-  const counted = new Uint8Array(values.length);
-  const indices: number[] = [];
-  for (let index = 0; index < values.length; index++) {
-    let slot = (values[index] ?? 0) & mask;
-    while (slots[slot] && values[(slots[slot] ?? 0) - 1] !== values[index]) slot = (slot + 1) & mask;
-    const first = (slots[slot] ?? 0) - 1;
-    if (first < 0) slots[slot] = index + 1;
-    else {
-      if (!counted[first]) indices.push(first);
-      counted[first] = 1;
-      indices.push(index);
+/** Finds values in a list. It is a hash table on a typed array, since a Map of a million lines is slow to fill. */
+class Places {
+  /** The indices whose value another index has too. */
+  readonly repeated: number[] = [];
+  readonly #values: Int32Array;
+  /** One more than the first index of each value, negated if there are others. */
+  readonly #slots: Int32Array;
+
+  constructor(values: Int32Array) {
+    this.#values = values;
+    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(values.length * 2 + 1)));
+    for (let index = 0; index < values.length; index++) {
+      const slot = this.#slotOf(values[index] ?? 0);
+      const first = this.#slots[slot] ?? 0;
+      this.#slots[slot] = first === 0 ? index + 1 : -Math.abs(first);
+      if (first > 0) this.repeated.push(first - 1);
+      if (first !== 0) this.repeated.push(index);
     }
   }
-  return indices;
+
+  #slotOf(value: number): number {
+    const mask = this.#slots.length - 1;
+    let slot = value & mask;
+    while (this.#slots[slot] && this.#values[Math.abs(this.#slots[slot] ?? 0) - 1] !== value) slot = (slot + 1) & mask;
+    return slot;
+  }
+
+  /** Counting from 1. */
+  of(value: number): Whereabouts {
+    const first = this.#slots[this.#slotOf(value)] ?? 0;
+    return first > 0 ? first : first === 0 ? "missing" : "ambiguous";
+  }
 }
 
-/** Hashes each line with its neighbours. Lines that come out alike double their reach until they differ. */
-function anchorLines(hashes: Int32Array, seed: number, context: number): Int32Array {
+/** Hashes a line with its neighbours. Polynomial prefix sums make that one step, however many they are. */
+function neighbourhoodHash(hashes: Int32Array, seed: number): (index: number, reach: number) => number {
   const count = hashes.length;
-  // Polynomial prefix sums give the hash of a neighbourhood of any size in one step.
   const sums = new Int32Array(count + 1);
   const powers = new Int32Array(count + 1).fill(1);
   for (let index = 0; index < count; index++) {
     sums[index + 1] = Math.imul(sums[index] ?? 0, BASE) + (hashes[index] ?? 0);
     powers[index + 1] = Math.imul(powers[index] ?? 0, BASE);
   }
-  const anchorOf = (index: number, reach: number): number => {
+  return (index, reach) => {
     const from = Math.max(0, index - reach);
     const to = Math.min(count, index + reach + 1);
     const around = (sums[to] ?? 0) - Math.imul(sums[from] ?? 0, powers[to - from] ?? 0);
     return (scramble(scramble(around ^ seed) + Math.imul(index - from, BASE) + (to - index)) >>> 0) % ANCHOR_COUNT;
   };
+}
 
-  const reaches = new Int32Array(count).fill(context);
-  const anchors = hashes.map((_, index) => anchorOf(index, context));
-  for (let widened = true; widened; ) {
-    widened = false;
-    for (const index of repeated(anchors)) {
-      const reach = reaches[index] ?? count;
-      if (reach >= count) continue;
-      reaches[index] = reach * 2 || 1;
-      anchors[index] = anchorOf(index, reach * 2 || 1);
-      widened = true;
+/** The anchors of some lines, given by their hashes. Lines that come out alike double their reach until they differ. */
+export class Anchors {
+  readonly #values: Int32Array;
+  readonly #places: Places;
+
+  constructor(hashes: Int32Array, address: string, context: number) {
+    const hashAt = neighbourhoodHash(hashes, hashSpan(address, 0, address.length));
+    const reaches = new Int32Array(hashes.length).fill(context);
+    const values = hashes.map((_, index) => hashAt(index, context));
+    for (;;) {
+      this.#places = new Places(values);
+      const alike = this.#places.repeated.filter((index) => (reaches[index] ?? 0) < hashes.length);
+      if (alike.length === 0) break;
+      for (const index of alike) {
+        reaches[index] = (reaches[index] ?? 0) * 2 || 1;
+        values[index] = hashAt(index, reaches[index]);
+      }
     }
+    this.#values = values;
   }
-  return anchors;
+
+  of(line: number): string {
+    let anchor = "";
+    for (let value = this.#values[line - 1] ?? 0; anchor.length < ANCHOR_LENGTH; value = (value / 62) | 0) {
+      anchor = ALPHABET[value % 62] + anchor;
+    }
+    return anchor;
+  }
+
+  find(anchor: string): Whereabouts {
+    return this.#places.of([...anchor].reduce((sum, digit) => sum * 62 + ALPHABET.indexOf(digit), 0));
+  }
+}
+
+function versionOf(hashes: Int32Array): string {
+  let [a, b] = [hashes.length, 0];
+  for (const hash of hashes) {
+    a = scramble(a ^ hash);
+    b = Math.imul(b, BASE) + hash;
+  }
+  return `${(a >>> 0).toString(36)}.${(b >>> 0).toString(36)}`;
 }
 
 /** Lines that can be named by anchor: five characters made from the address, the line and its neighbours. */
@@ -83,7 +128,8 @@ export class AnchoredLines extends Lines {
   readonly #address: string;
   readonly #context: number;
   #hashes: Int32Array | undefined;
-  #anchors: Int32Array | undefined;
+  #version: string | undefined;
+  #anchors: Anchors | undefined;
 
   constructor(text: string, address: string, context: number) {
     super(text);
@@ -99,31 +145,16 @@ export class AnchoredLines extends Lines {
 
   /** The same for texts whose lines are the same. */
   get version(): string {
-    let [a, b] = [this.count, 0];
-    for (const hash of this.hashes) {
-      a = scramble(a ^ hash);
-      b = Math.imul(b, BASE) + hash;
-    }
-    return `${(a >>> 0).toString(36)}.${(b >>> 0).toString(36)}`;
+    this.#version ??= versionOf(this.hashes);
+    return this.#version;
   }
 
-  get #values(): Int32Array {
-    this.#anchors ??= anchorLines(this.hashes, hashSpan(this.#address, 0, this.#address.length), this.#context);
+  get anchors(): Anchors {
+    this.#anchors ??= new Anchors(this.hashes, this.#address, this.#context);
     return this.#anchors;
   }
 
   anchor(line: number): string {
-    let anchor = "";
-    for (let value = this.#values[line - 1] ?? 0; anchor.length < ANCHOR_LENGTH; value = (value / 62) | 0) {
-      anchor = ALPHABET[value % 62] + anchor;
-    }
-    return anchor;
-  }
-
-  /** The lines that have this anchor: none, one, or two if there are several. */
-  find(anchor: string): number[] {
-    const value = [...anchor].reduce((sum, digit) => sum * 62 + ALPHABET.indexOf(digit), 0);
-    const first = this.#values.indexOf(value);
-    return first < 0 ? [] : [...new Set([first + 1, this.#values.lastIndexOf(value) + 1])];
+    return this.anchors.of(line);
   }
 }

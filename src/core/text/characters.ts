@@ -23,6 +23,9 @@ export function skipCodePoints(text: string, count: number): number | undefined 
 export const boundary = (text: string, offset: number): number =>
   offset > 0 && isLowSurrogate(text.charCodeAt(offset)) ? offset - 1 : offset;
 
+/** A slice keeps the whole of its source in memory. This copy does not, so a row or the journal may hold on to it. */
+export const detached = (slice: string): string => ` ${slice}`.slice(1);
+
 export const clip = (text: string, length: number): string =>
   text.length <= length ? text : `${text.slice(0, boundary(text, length))}…`;
 

@@ -8,8 +8,15 @@ export const decode = (bytes: Uint8Array): string => decoder.decode(bytes);
 
 export const encode = (text: string): Uint8Array => encoder.encode(text);
 
-export const sameBytes = (a: Uint8Array, b: Uint8Array): boolean =>
-  a.length === b.length && a.every((byte, index) => byte === b[index]);
+export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
+
+/** Null stands for an absent file. */
+export function sameBytes(a: Uint8Array | null, b: Uint8Array | null): boolean {
+  if (!a || !b) return a === b;
+  if (a.length !== b.length) return false;
+  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
+  return true;
+}
 
 /** Whether writing `text` back would give the bytes it was decoded from. */
 export const roundTrips = (text: string, bytes: Uint8Array): boolean =>

@@ -1,5 +1,3 @@
-import { countCodePoints, skipCodePoints } from "./characters.ts";
-
 /** The first index in `0..length` at which `reached` holds, given that it goes on holding. */
 export function bisect(length: number, reached: (index: number) => boolean): number {
   let [low, high] = [0, length];
@@ -30,6 +28,7 @@ export class Lines {
   readonly text: string;
   readonly count: number;
   readonly #starts: number[];
+  #pairs: number[] | undefined;
 
   constructor(text: string) {
     this.text = text;
@@ -71,16 +70,29 @@ export class Lines {
     return [this.lineOf(start), this.lineOf(Math.max(start, end - 1))];
   }
 
+  /** How many characters that take two code units come before the first for which `reached` holds. */
+  #pairsUntil(reached: (offset: number, earlierPairs: number) => boolean): number {
+    this.#pairs ??= Array.from(this.text.matchAll(/[\uD800-\uDBFF][\uDC00-\uDFFF]/g), ({ index }) => index);
+    const pairs = this.#pairs;
+    return bisect(pairs.length, (index) => reached(pairs[index] ?? 0, index));
+  }
+
+  /** How many code points come before an offset. */
+  characters(offset = this.text.length): number {
+    return offset - this.#pairsUntil((at) => at >= offset);
+  }
+
   /** The line and column of an offset. Columns count code points from 1. */
   point(offset: number): [number, number] {
     const line = this.lineOf(offset);
-    return [line, countCodePoints(this.text.slice(this.start(line), Math.min(offset, this.end(line)))) + 1];
+    return [line, this.characters(Math.min(offset, this.end(line))) - this.characters(this.start(line)) + 1];
   }
 
   /** Undefined if the line is too short to have that column. */
   offset(line: number, column: number): number | undefined {
-    const within = skipCodePoints(this.at(line), column - 1);
-    return within === undefined ? undefined : this.start(line) + within;
+    const characters = this.characters(this.start(line)) + column - 1;
+    const offset = characters + this.#pairsUntil((at, earlierPairs) => at - earlierPairs >= characters);
+    return offset <= this.end(line) ? offset : undefined;
   }
 
   /** A span of offsets as a four-number scope. */

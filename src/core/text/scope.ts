@@ -12,6 +12,8 @@ export interface Span {
   end: number;
   first: number;
   last: number;
+  /** It runs to the end of the text, wherever that is. */
+  isOpen?: boolean;
 }
 
 export const formatScope = ({ marks }: Scope): string => `<${marks}>`;
@@ -21,6 +23,15 @@ export const isWhole = (scope: Scope | null): boolean => scope?.marks.join() ===
 /** `<0>` or `<-1>`. */
 export const isEdge = (scope: Scope | null): boolean =>
   scope?.marks.length === 1 && [0, -1].includes(+`${scope.marks}`);
+
+/** The marks that name its first and last line. */
+export function lineMarks({ marks }: Scope): [first: Mark, last: Mark] {
+  const [first = 1, last = first] = marks.length > 2 ? [marks[0], marks[2]] : marks;
+  return [first, last];
+}
+
+/** Takes a mark such as `@k3Rw9+2` apart. */
+export const readAnchor = (mark: string): [anchor: string, offset: number] => [mark.slice(1, 6), Number(mark.slice(6))];
 
 export const wholeLines = (lines: Lines, first: number, last: number): Span => ({
   kind: "lines",
@@ -39,20 +50,15 @@ function unsatisfiable(scope: Scope, lines: Lines, cause: string): Failure {
 }
 
 /** Turns anchors into line numbers. Each must name exactly one line: the engine never guesses. */
-export function resolveAnchors({ marks }: Scope, lines: AnchoredLines): Result<number[]> {
-  if (marks.length > 2 && [marks[1], marks[3]].some((mark) => typeof mark === "string")) {
-    return fail(400, "anchor-as-column", "An anchor names a line, and this one stands where a column goes.", {
-      recovery: "Write <@first,@last> for whole lines, or give the columns as numbers.",
-    });
-  }
+function resolveAnchors({ marks }: Scope, lines: AnchoredLines): Result<number[]> {
   const unresolved: Record<string, "missing" | "ambiguous"> = {};
   const resolve = (mark: Mark): number => {
     if (typeof mark === "number") return mark;
-    const [line, other] = lines.find(mark.slice(1, 6));
-    if (line === undefined || other) unresolved[mark.slice(0, 6)] = other ? "ambiguous" : "missing";
+    const [anchor, offset] = readAnchor(mark);
+    const line = lines.anchors.find(anchor);
+    if (typeof line === "string") unresolved[`@${anchor}`] = line;
     // An offset that leaves the text must not come out as 0 or -1, which mean its start and end.
-    const moved = (line ?? 1) + Number(mark.slice(6));
-    return moved < 1 ? -2 : moved;
+    return typeof line === "string" || line + offset < 1 ? -2 : line + offset;
   };
   const numbers = marks.map(resolve);
   if (Object.keys(unresolved).length === 0) return ok(numbers);
@@ -77,7 +83,8 @@ function region(scope: Scope, [first = 0, from = 0, to = 0, until]: number[], li
   const line = to === -1 ? lines.count : to;
   const end = (until === undefined || until === -1 ? undefined : lines.offset(line, until)) ?? lines.end(line);
   if (line < first || end < start) return unsatisfiable(scope, lines, "ends before it starts");
-  return ok({ kind: "region", start, end, first, last: lines.touched(start, end)[1] });
+  const isOpen = to === -1 || to > lines.count;
+  return ok({ kind: "region", start, end, first, last: lines.touched(start, end)[1], isOpen });
 }
 
 /** An end past the text is clamped. Nothing is ever rounded or reordered. */
@@ -96,5 +103,6 @@ export function resolveScope(scope: Scope, lines: AnchoredLines, purpose: "read"
 
   const pagesPastEnd = purpose === "read" && numbers.length === 2;
   if (first > Math.max(lines.count, 1) && !pagesPastEnd) return unsatisfiable(scope, lines, "starts past the end");
-  return ok(wholeLines(lines, first, to === -1 ? lines.count : Math.min(to, lines.count)));
+  const isOpen = to === -1 || to > lines.count;
+  return ok({ ...wholeLines(lines, first, isOpen ? lines.count : to), isOpen });
 }

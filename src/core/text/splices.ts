@@ -1,4 +1,5 @@
-import type { Lines } from "./lines.ts";
+import { detached } from "./characters.ts";
+import { bisect, type Lines } from "./lines.ts";
 import type { Span } from "./scope.ts";
 
 /** Text to put in place of a span of offsets. */
@@ -8,6 +9,8 @@ export interface Splice {
   text: string;
   /** A line ending to put first, if what comes before has none. */
   lead?: string;
+  /** It replaces a last line that had no ending. If an append has given that line one since, it takes that too. */
+  takesEnding?: boolean;
 }
 
 /** A replacement that carries what it replaced, so that it can be applied either way. */
@@ -22,19 +25,20 @@ const ENDS_LINE = /[\r\n]$/;
 
 /** Puts `body` in a span, in the line endings that the text has there. An empty body deletes. */
 export function spliceFor(span: Span, body: string, lines: Lines): Splice {
-  const { start, end } = span;
-  if (body === "" || lines.count === 0) return { start, end, text: body };
+  const { kind, start, end } = span;
+  if (lines.count === 0) return { start, end, text: body };
 
   const near = Math.min(span.first, lines.count);
   const ending = lines.ending(near) || (near > 1 ? lines.ending(near - 1) : "");
   const text = ending ? body.replace(/\r\n|\r|\n/g, ending) : body;
-  if (span.kind === "region") return { start, end, text };
+  if (kind === "region") return { start, end, text };
 
+  const isFinished = text === "" || ENDS_LINE.test(text);
+  const last = kind === "lines" ? lines.ending(span.last) : ending || "\n";
+  if (end < lines.text.length || lines.ending(lines.count))
+    return { start, end, text: isFinished ? text : text + last };
   // A text with no final line ending keeps that trait.
-  const last = span.kind === "lines" ? lines.ending(span.last) : ending || "\n";
-  const unterminated = end === lines.text.length && lines.ending(lines.count) === "";
-  if (unterminated) return { start, end, text, lead: span.kind === "between" ? last : undefined };
-  return { start, end, text: ENDS_LINE.test(text) ? text : text + last };
+  return kind === "lines" ? { start, end, text, takesEnding: isFinished } : { start, end, text, lead: text && last };
 }
 
 /** An insertion sorts before a replacement that starts where it is. */
@@ -47,11 +51,12 @@ export const collide = (earlier: Splice, later: Splice): boolean =>
 /** One hunk for each of some splices that are in text order and do not collide. */
 export function toHunks(text: string, splices: readonly Splice[]): Hunk[] {
   let [read, tail] = [0, ""];
-  return splices.map(({ start, end, text: body, lead }) => {
+  return splices.map(({ start, end, text: body, lead, takesEnding }) => {
     if (start > read) tail = text.charAt(start - 1);
     const inserted = lead && tail && !ENDS_LINE.test(tail) ? lead + body : body;
-    [read, tail] = [end, inserted.at(-1) ?? tail];
-    return { at: start, removed: text.slice(start, end), inserted };
+    read = end + ((takesEnding && /^(\r\n?|\n)/.exec(text.slice(end, end + 2))?.[0].length) || 0);
+    tail = inserted.at(-1) ?? tail;
+    return { at: start, removed: detached(text.slice(start, read)), inserted };
   });
 }
 
@@ -64,6 +69,9 @@ export function applyHunks(text: string, hunks: readonly Hunk[]): string {
   return result + text.slice(read);
 }
 
+export const shifted = (hunks: readonly Hunk[], by: number): Hunk[] =>
+  hunks.map((hunk) => ({ ...hunk, at: hunk.at + by }));
+
 /** The hunks that take the changed text back. */
 export function invert(hunks: readonly Hunk[]): Hunk[] {
   let shift = 0;
@@ -74,14 +82,16 @@ export function invert(hunks: readonly Hunk[]): Hunk[] {
   });
 }
 
-/** Where a splice belongs once `hunks` are applied, or undefined if it collides with one of them. */
-export function carry(splice: Splice, hunks: readonly Hunk[]): Splice | undefined {
-  let shift = 0;
-  for (const { at, removed, inserted } of hunks) {
-    const applied = { start: at, end: at + removed.length, text: inserted };
-    const before = inTextOrder(applied, splice) <= 0;
-    if (before ? collide(applied, splice) : collide(splice, applied)) return undefined;
-    if (before) shift += inserted.length - removed.length;
-  }
-  return { ...splice, start: splice.start + shift, end: splice.end + shift };
+/** Tells where a splice belongs once `hunks` are applied, or undefined if it collides with one of them. */
+export function carrier(hunks: readonly Hunk[]): (splice: Splice) => Splice | undefined {
+  const spans = (list: readonly Hunk[]): Splice[] =>
+    list.map(({ at, removed, inserted }) => ({ start: at, end: at + removed.length, text: inserted }));
+  const [was, is] = [spans(hunks), spans(invert(hunks))];
+  return (splice) => {
+    const place = bisect(was.length, (index) => inTextOrder(was[index] ?? splice, splice) > 0);
+    const [before, after] = [was[place - 1], was[place]];
+    if ((before && collide(before, splice)) || (after && collide(splice, after))) return undefined;
+    const shift = (is[place - 1]?.end ?? 0) - (before?.end ?? 0);
+    return { ...splice, start: splice.start + shift, end: splice.end + shift };
+  };
 }

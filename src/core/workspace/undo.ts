@@ -1,13 +1,10 @@
-import type { Checkout } from "../checkout/checkout.ts";
 import { notice } from "../contracts/notice.ts";
-import { done, FencelineError, fail, problem, type Result, unwrap } from "../contracts/result.ts";
-import { changed, contentOf, reverse } from "../effects/changes.ts";
+import { refusal, unwrap } from "../contracts/result.ts";
+import { takeBack } from "../effects/take-back.ts";
 import type { Moment } from "../journal/facts.ts";
 import { takeLease } from "../journal/lease.ts";
 import { streamNames } from "../journal/stream.ts";
 import { selectRows } from "../log/select.ts";
-import type { Written } from "../state/loop.ts";
-import type { Session } from "../workers/session.ts";
 import type { Worker } from "../workers/worker.ts";
 import { turnNamed } from "./fork.ts";
 
@@ -24,6 +21,8 @@ export interface UndoReport {
   /** The commands that those turns ran. What they did is not undone. */
   commands: string[];
 }
+
+const PATHS_TOLD = 20;
 
 type InRange = (moment: Moment) => boolean;
 
@@ -50,76 +49,41 @@ function commandsOf({ state: { streams, log } }: Worker, includes: InRange): str
   });
 }
 
-/** Takes one file back through its writes, newest first, and writes the result once. */
-async function restore(
-  path: string,
-  writes: readonly Written[],
-  checkout: Checkout,
-  { services: { system }, blobs }: Session,
-): Promise<Result<void>> {
-  const current = await contentOf(path, checkout);
-  if (!current.ok) return current;
-  const digestOf = (bytes: Uint8Array | null): string | null => bytes && system.digest(bytes);
-  if (digestOf(current.value) === writes[0]?.change.before) return done;
-
-  let content = current.value;
-  for (const { change } of writes.toReversed()) {
-    const digest = digestOf(content);
-    // A write that a crash cut short, or that has been put back by hand.
-    if (digest === change.before) continue;
-    if (digest !== change.after) return fail(409, "changed-since", "It has been changed since the engine wrote it.");
-    const earlier = await changed(content, reverse(change), blobs);
-    if (!earlier.ok) return earlier;
-    content = earlier.value;
-  }
-  return checkout.write({ path, expected: current.value, content, mode: writes[0]?.change.mode });
+function tellModel(author: Worker | undefined, restored: readonly string[]): void {
+  if (restored.length === 0 || !author?.state.loops[0]?.terms.route) return;
+  const more = restored.length > PATHS_TOLD ? ` and ${restored.length - PATHS_TOLD} more` : "";
+  const message = `The user has undone your changes to ${restored.slice(0, PATHS_TOLD).join(", ")}${more}. Earlier rows no longer show them as they are.`;
+  author.record({ type: "notice", notice: notice("warn", "undone", message) });
 }
 
 /** Puts back what the engine wrote. A file that anyone else has changed since is left alone. */
 export async function undo(conversation: Worker, { after }: UndoOptions): Promise<UndoReport> {
   const { session } = conversation;
-  const { services } = session;
-  const { checkout, storage, system, settings } = services;
+  const { checkout, storage, system, settings } = session.services;
   const workers = await session.allWorkers();
   if (workers.some(({ isRunning }) => isRunning)) {
-    throw new FencelineError(
-      problem(409, "busy", "The workspace is at work.", { recovery: "Wait for the run, or cancel it, and then undo." }),
-    );
+    throw refusal(409, "busy", "The workspace is at work.", "Wait for the run, or cancel it, and then undo.");
   }
   const includes = rangeOf(conversation, workers, after);
-  const report: UndoReport = {
-    restored: [],
-    skipped: [],
-    commands: [...new Set(workers.flatMap((worker) => commandsOf(worker, includes)))],
-  };
-  if (!checkout) return report;
+  const commands = [...new Set(workers.flatMap((worker) => commandsOf(worker, includes)))];
+  if (!checkout) return { restored: [], skipped: [], commands };
 
-  const all = workers.flatMap((writer) =>
-    writer.state.written.filter(includes).map((written) => ({ ...written, writer })),
-  );
-  const byPath = new Map<string, typeof all>();
-  for (const written of all.sort((a, b) => a.order - b.order)) {
-    byPath.set(written.change.address, [...(byPath.get(written.change.address) ?? []), written]);
-  }
+  const writes = workers
+    .flatMap((writer) => writer.state.written.filter(includes).map((written) => ({ ...written, writer })))
+    .sort((a, b) => a.order - b.order);
   const lease = { name: streamNames.root(checkout.root.path ?? session.id), holder: system.randomId(12) };
   const held = unwrap(await takeLease(lease, { storage, system, leaseMs: settings.leaseMs }, () => {}));
   try {
     unwrap(await checkout.refresh());
-    // Newest first: a file that a MOVE made a folder's name must go before the one that had the name comes back.
-    for (const [path, writes] of [...byPath].reverse()) {
-      const outcome = await restore(path, writes, checkout, session);
-      if (outcome.ok) report.restored.push(path);
-      else report.skipped.push({ path, reason: outcome.problem.detail });
-      for (const { order, writer } of outcome.ok ? writes : []) writer.record({ type: "undone", order, address: path });
+    const { restored, left } = await takeBack(writes, { checkout, system, blobs: session.blobs });
+    for (const { order, writer, change } of writes.toReversed()) {
+      if (restored.has(change.address)) writer.record({ type: "undone", order, address: change.address });
     }
+    const paths = [...restored].sort();
+    tellModel(writes[0]?.writer.top, paths);
+    const skipped = [...left].map(([path, reason]) => ({ path, reason })).sort((a, b) => (a.path < b.path ? -1 : 1));
+    return { restored: paths, skipped, commands };
   } finally {
     await held.release();
   }
-  report.restored.sort();
-  const author = all[0]?.writer.top;
-  if (report.restored.length > 0 && author?.state.loops[0]?.terms.route) {
-    const message = `The user has undone your changes to ${report.restored.join(", ")}. Earlier rows no longer show them as they are.`;
-    author.record({ type: "notice", notice: notice("warn", "undone", message) });
-  }
-  return report;
 }
