@@ -1,6 +1,6 @@
 import type { Cost, Usage } from "../../core/contracts/accounting.ts";
 import { problem } from "../../core/contracts/result.ts";
-import type { Recording } from "../../core/history/replay.ts";
+import type { RecordedReply, Recording } from "../../core/history/recording.ts";
 import { userText } from "../../core/log/sent.ts";
 import type { Exchange, ModelLimits, Provider, ProviderFailure } from "../../core/ports/provider.ts";
 
@@ -11,6 +11,8 @@ export type { Recording };
 export interface SeenPacket {
   system: string;
   user: string;
+  /** Whose turn it is. Absent for the question of a BARE. */
+  worker?: string;
 }
 
 /** A response's text, or a response in full, or a provider's failure. */
@@ -28,6 +30,10 @@ export interface ScriptedModel extends Provider {
 
 const UNKNOWN: Cost = { kind: "unknown", reason: "The model is scripted." };
 
+const runsOut = (wanted: string): ScriptedReply => ({
+  failure: { kind: "fatal", problem: problem(500, "script-spent", `The script has no ${wanted}.`) },
+});
+
 /** A model that gives the replies of a script in order, or asks one function for each. A script that runs out fails. */
 export function scriptedModel(
   script: readonly Scripted[] | Extract<Scripted, (...args: never[]) => unknown>,
@@ -40,12 +46,10 @@ export function scriptedModel(
     packets,
     limits: async () => limits,
     async generate({ packet, onDelta }): Promise<Exchange> {
-      const seen = { system: packet.system.text, user: userText(packet) };
+      const worker = packet.log.length > 0 ? /^You are worker:\/\/([\w-]+)/m.exec(packet.tail)?.[1] : undefined;
+      const seen = { system: packet.system.text, user: userText(packet), worker };
       const index = packets.push(seen) - 1;
-      const spent = {
-        failure: { kind: "fatal", problem: problem(500, "script-spent", `The script has no reply ${index + 1}.`) },
-      } as const;
-      const next = typeof script === "function" ? script : (script[index] ?? spent);
+      const next = typeof script === "function" ? script : (script[index] ?? runsOut(`reply ${index + 1}`));
       const given = typeof next === "function" ? await next(seen, index) : next;
       const reply = typeof given === "string" ? { text: given } : given;
       if ("failure" in reply)
@@ -62,6 +66,37 @@ export function scriptedModel(
   };
 }
 
-/** Plays back the model's side of a run, from `engine.recording()` or a digest. The engine, files and commands are real. */
-export const replayModel = ({ replies }: Pick<Recording, "replies">, limits?: ModelLimits): ScriptedModel =>
-  scriptedModel(replies, { ...limits, name: "recording" });
+type Replies = Pick<Recording, "replies">;
+
+/**
+ * Plays back the model's side of a run, from `engine.recording()` or a digest. The engine, files and commands are real.
+ * To resume a replay, give the recording of what has been played as `played`.
+ */
+export function replayModel({ replies }: Replies, { played }: { played?: Replies } = {}): ScriptedModel {
+  const children = new Set(replies.map(({ worker }) => worker));
+  const left = new Set(replies);
+  const nextFor = ({ worker, question }: Partial<RecordedReply>): RecordedReply | undefined => {
+    if (question === undefined) return [...left].find((one) => one.question === undefined && one.worker === worker);
+    // Questions run side by side, so they are told apart by their text, and by their order only if that has changed.
+    const answers = [...left].filter((one) => one.question !== undefined);
+    return answers.find((one) => one.question === question) ?? answers[0];
+  };
+  const take = (asker: Partial<RecordedReply>): RecordedReply | undefined => {
+    const reply = nextFor(asker);
+    if (reply) left.delete(reply);
+    return reply;
+  };
+  played?.replies.forEach(take);
+
+  const play = ({ worker, user }: SeenPacket): ScriptedReply =>
+    take(worker ? { worker: children.has(worker) ? worker : undefined } : { question: user }) ??
+    runsOut(`more replies for ${worker ? `worker://${worker}` : "a BARE"}`);
+  return {
+    ...scriptedModel(play, { name: "recording" }),
+    // With no usage reported and one token kept for the response, this window gives exactly the recorded budget.
+    async limits() {
+      const budget = nextFor({})?.budget;
+      return budget ? { contextWindow: budget + 1, outputLimit: 1 } : {};
+    },
+  };
+}

@@ -1,4 +1,3 @@
-import { parse } from "../../parser/index.ts";
 import { billOf } from "../accounting/bill.ts";
 import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
 import type { Problem } from "../contracts/result.ts";
@@ -6,10 +5,12 @@ import type { Ending, LoopTerms, StreamEnd, TurnKind, WorkerFact } from "../jour
 import { type Row, rowAddress } from "../journal/rows.ts";
 import type { Item } from "../log/log.ts";
 import { userText } from "../log/sent.ts";
+import { readProgram } from "../loop/admission.ts";
 import { FORMAT_VERSION, type Storage } from "../ports/storage.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { streamAddress } from "../streams/address.ts";
-import { type HistoryScope, recordingOf, replay, startOf, type WorkerId, workersIn } from "./replay.ts";
+import { recordingOf } from "./recording.ts";
+import { type HistoryScope, type PastWorker, replay, type WorkerId } from "./replay.ts";
 import { summarise } from "./summary.ts";
 
 /** One file of an export. */
@@ -44,91 +45,85 @@ export interface WorkerDigest extends WorkerId {
 
 const pad = (number: number): string => String(number).padStart(3, "0");
 
-/** The files that one fact adds to its turn. */
-function filesOf(fact: WorkerFact, turn: TurnDigest, { sent }: WorkerState): Record<string, string> {
+/** The files that one fact adds to its turn, by the ends of their names. */
+function filesOf(fact: WorkerFact, turn: TurnDigest, { sent }: WorkerState): Record<string, string | undefined> {
   if (fact.type === "packet") return { "system.md": sent.system.text, "user.md": userText(sent.packet) };
   if (fact.type === "program") return { "assistant.md": fact.text };
   if (fact.type !== "response" || !fact.emission) return {};
-  const { text, reasoning } = fact.emission;
-  const attempt = fact.aside
-    ? `request${pad(turn.requests.length)}.`
-    : fact.problem
-      ? `attempt${pad(turn.requests.length)}.rejected.`
-      : "";
-  return { [`${attempt}assistant.md`]: text, ...(reasoning && { [`${attempt}reasoning.md`]: reasoning }) };
+  const number = pad(turn.requests.length);
+  const prefix = fact.aside ? `request${number}.` : fact.problem ? `attempt${number}.rejected.` : "";
+  return {
+    [`${prefix}user.md`]: fact.question,
+    [`${prefix}assistant.md`]: fact.emission.text,
+    [`${prefix}reasoning.md`]: fact.emission.reasoning || undefined,
+  };
 }
 
-function note(fact: WorkerFact, turn: TurnDigest, { log, vocabulary }: WorkerState): void {
+function note(fact: WorkerFact, turn: TurnDigest, { vocabulary }: WorkerState): void {
   if (fact.type === "turn.closed") turn.kind = fact.kind;
   else if (fact.type === "packet") Object.assign(turn, { weight: fact.weight, budget: fact.budget });
   else if (fact.type === "response") {
     const { accounting, emission, problem } = fact;
-    const reasoningWithheld =
-      Boolean(accounting.usage?.outputTokenDetails?.reasoningTokens && !emission?.reasoning) || undefined;
-    turn.requests.push({ ...accounting, problem, reasoningWithheld });
-    if (emission && !problem && !fact.aside)
-      turn.outside =
-        parse(emission.text, { executors: vocabulary?.executors })
-          .outside.map(({ text }) => text)
-          .join("") || undefined;
-  } else if (fact.type === "row") {
-    const item = log.items.at(-1) as Item;
-    turn.rows.push({ address: rowAddress(item.row), ...item.row, now: item });
+    const hasReasoned = Boolean(accounting.usage?.outputTokenDetails?.reasoningTokens);
+    turn.requests.push({
+      ...accounting,
+      problem,
+      reasoningWithheld: (hasReasoned && !emission?.reasoning) || undefined,
+    });
+    if (!emission || problem || fact.aside) return;
+    const { outside } = readProgram(emission, "inference", vocabulary);
+    turn.outside = outside.map(({ text }) => text).join("") || undefined;
   } else if (DETAILS.some((type) => type === fact.type)) turn.events.push(fact);
 }
 
 async function* digestWorker(
-  storage: Storage,
-  id: WorkerId,
+  { id, state, facts }: PastWorker,
   nextName: () => string,
 ): AsyncGenerator<ExportedFile, WorkerDigest> {
-  const [state, turns] = [await startOf(storage, id), [] as TurnDigest[]];
-  const inherited = state.log.items.length;
-  for await (const [fact] of replay(storage, id, state)) {
-    if (fact.type === "turn.opened")
-      turns.push({
-        loop: state.loops.length,
-        turn: state.loop?.turns ?? 0,
-        kind: fact.kind,
-        requests: [],
-        rows: [],
-        events: [],
-      });
-    const turn = turns.at(-1);
+  const inherited = { rows: state.log.items.length, loops: state.loops.length };
+  const turns = new Map<string, TurnDigest>();
+  let turn: TurnDigest | undefined;
+  for await (const fact of facts) {
+    if (fact.type === "turn.opened") {
+      const place = { loop: state.loops.length, turn: state.loop?.turns ?? 0 };
+      turn = { ...place, kind: fact.kind, requests: [], rows: [], events: [] };
+      turns.set(`${place.loop}/${place.turn}`, turn);
+    }
     if (!turn) continue;
     note(fact, turn, state);
     for (const [suffix, text] of Object.entries(filesOf(fact, turn, state))) {
+      if (text === undefined) continue;
       turn.files ??= nextName();
       yield { name: `${turn.files}.${suffix}`, text };
     }
   }
-  for (const [index, row] of turns.flatMap(({ rows }) => rows).entries()) {
-    const { place, folded, trimmed, tags } = state.log.items[inherited + index] as Item;
-    row.now = { place, folded, trimmed, tags };
+
+  for (const { row, place, folded, trimmed, tags } of state.log.items.slice(inherited.rows)) {
+    const now = { place, folded, trimmed, tags };
+    turns.get(`${row.loop}/${row.turn}`)?.rows.push({ address: rowAddress(row), ...row, now });
   }
-  return {
-    ...id,
-    loops: state.loops.map(({ number, terms, prompts, ending, requests }) => ({
-      loop: number,
-      terms,
-      prompts: prompts.map(({ text }) => text),
-      ending,
-      usage: billOf(requests),
-    })),
-    turns,
-    streams: [...state.streams.values()].map((stream) => ({ address: streamAddress(stream), end: stream.end })),
-  };
+  const loops = state.loops.slice(inherited.loops).map(({ number, terms, prompts, ending, requests }) => ({
+    loop: number,
+    terms,
+    prompts: prompts.map(({ text }) => text),
+    ending,
+    usage: billOf(requests),
+  }));
+  const streams = [...state.streams.values()].map((stream) => ({ address: streamAddress(stream), end: stream.end }));
+  return { ...id, loops, turns: [...turns.values()], streams };
 }
 
 /** History as files: what each turn sent and received, a summary, and last of all `digest.json`. It changes nothing. */
 export async function* digest(storage: Storage, scope: HistoryScope): AsyncGenerator<ExportedFile> {
   const workers: WorkerDigest[] = [];
   let count = 0;
-  for (const id of await workersIn(storage, scope)) {
-    workers.push(yield* digestWorker(storage, id, () => `packet${pad(count++)}`));
-    const recording = await recordingOf(storage, id);
-    if (recording.replies.length > 0)
-      yield { name: `recording.${id.workspace}.${id.worker}.json`, text: JSON.stringify(recording, null, 2) };
+  for await (const past of replay(storage, scope)) {
+    const { id, conversation, workspaceId } = past;
+    const isFromTheStart = past.state.loops.length === 0;
+    workers.push(yield* digestWorker(past, () => `packet${pad(count++)}`));
+    if (conversation !== id.worker || !isFromTheStart || !past.state.loops.some(({ terms }) => terms.route)) continue;
+    const recording = await recordingOf(storage, { workspace: workspaceId, worker: conversation });
+    yield { name: `recording.${id.workspace}.${id.worker}.json`, text: JSON.stringify(recording, null, 2) };
   }
   const usage = billOf(workers.flatMap(({ loops }) => loops.flatMap((loop) => loop.usage.requests)));
   yield { name: "digest.md", text: summarise(workers, usage) };

@@ -1,5 +1,5 @@
-import { unwrap } from "../contracts/result.ts";
-import { type Emission, WorkerFact } from "../journal/facts.ts";
+import { refusal, unwrap } from "../contracts/result.ts";
+import { WorkerFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Storage } from "../ports/storage.ts";
 import type { WorkerState } from "../state/worker.ts";
@@ -16,53 +16,45 @@ export interface WorkerId {
   worker: string;
 }
 
-export async function workersIn(storage: Storage, scope: HistoryScope): Promise<WorkerId[]> {
-  const prefix = scope.workspace === undefined ? "worker/" : streamNames.worker(scope.workspace, "");
-  const workers = unwrap(await storage.list(prefix)).map((stream) => {
-    const [, workspace = "", worker = ""] = stream.split("/");
-    return { workspace, worker };
-  });
-  return workers.filter(({ worker }) => worker === (scope.worker ?? worker));
+/** A worker's history, to be read once. */
+export interface PastWorker {
+  id: WorkerId;
+  /** What its workspace is stored under, which renaming does not change. */
+  workspaceId: string;
+  /** The worker at the top of its tree. */
+  conversation: string;
+  /** As it was after the fact that was last read. A fork has a history before its first. */
+  state: WorkerState;
+  facts: AsyncIterable<WorkerFact>;
 }
 
-/** A worker before the first fact of its own. A fork has a history already. */
-export async function startOf(storage: Storage, { workspace, worker }: WorkerId): Promise<WorkerState> {
-  const state = new WorkspaceState(workspace);
-  await state.stream.catchUp(storage);
-  return state.inheritance(worker, storage);
-}
-
-/** A worker's facts in order, each with the state that it leads to. It takes no lease and changes nothing. */
-export async function* replay(
-  storage: Storage,
-  id: WorkerId,
-  start?: WorkerState,
-): AsyncGenerator<[WorkerFact, WorkerState]> {
-  const [{ workspace, worker }, state] = [id, start ?? (await startOf(storage, id))];
-  const stream = new FactStream(streamNames.worker(workspace, worker), WorkerFact, () => {});
-  for await (const facts of stream.unread(storage)) {
+async function* factsOf(stream: string, state: WorkerState, storage: Storage): AsyncGenerator<WorkerFact> {
+  for await (const facts of new FactStream(stream, WorkerFact, () => {}).unread(storage)) {
     for (const fact of facts) {
       state.apply(fact);
-      yield [fact, state];
+      yield fact;
     }
   }
 }
 
-/** The model's side of a conversation: what `replayModel` plays back. */
-export interface Recording {
-  /** The models that wrote the replies. */
-  models: string[];
-  prompts: string[];
-  replies: Emission[];
-}
-
-export async function recordingOf(storage: Storage, id: WorkerId): Promise<Recording> {
-  const [models, prompts, replies] = [new Set<string>(), [] as string[], [] as Emission[]];
-  for await (const [fact] of replay(storage, id)) {
-    if (fact.type === "prompt") prompts.push(fact.text);
-    if (fact.type !== "response" || !fact.emission) continue;
-    models.add(fact.route);
-    replies.push(fact.emission);
+/** The workers in a scope, each workspace's in order of birth. It takes no lease and changes nothing. */
+export async function* replay(storage: Storage, scope: HistoryScope): AsyncGenerator<PastWorker> {
+  const prefix = streamNames.workspace("");
+  const ids = scope.workspace
+    ? [scope.workspace]
+    : unwrap(await storage.list(prefix)).map((stream) => stream.slice(prefix.length));
+  let isFound = scope.worker === undefined;
+  for (const id of ids) {
+    const workspace = new WorkspaceState(id);
+    await workspace.stream.catchUp(storage);
+    for (const worker of [...workspace.workers.keys()].filter((name) => name === (scope.worker ?? name))) {
+      const state = await workspace.inheritance(worker, storage);
+      const facts = factsOf(streamNames.worker(id, worker), state, storage);
+      const conversation = workspace.topOf(worker);
+      yield { id: { workspace: workspace.name, worker }, workspaceId: id, conversation, state, facts };
+      isFound = true;
+    }
   }
-  return { models: [...models], prompts, replies };
+  if (!isFound)
+    throw refusal(404, "unknown-worker", `There is no worker named ${scope.worker}.`, "Leave it out to get them all.");
 }

@@ -1,23 +1,26 @@
 import { billOf } from "../accounting/bill.ts";
 import { describeBill } from "../accounting/describe.ts";
-import type { RequestAccounting } from "../contracts/accounting.ts";
+import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
 import type { Problem } from "../contracts/result.ts";
 import { userText } from "../log/sent.ts";
+import { capacityOf } from "../models/capacity.ts";
+import { exchange } from "../models/exchange.ts";
 import type { Route } from "../models/routes.ts";
+import type { Packet } from "../ports/provider.ts";
 import type { Storage } from "../ports/storage.ts";
 import type { Settings } from "../settings/settings.ts";
-import type { WorkerState } from "../state/worker.ts";
-import { clip } from "../text/characters.ts";
+import { boundary, plural } from "../text/characters.ts";
 import type { ExportedFile } from "./digest.ts";
-import { type HistoryScope, replay, startOf, type WorkerId, workersIn } from "./replay.ts";
+import { type HistoryScope, type PastWorker, replay, type WorkerId } from "./replay.ts";
 
 const SYSTEM = {
   text: "You are looking back on an agent's finished work. Nothing that you write will be run. Answer in plain prose.",
 };
 const QUESTION =
   "You were this agent. Above are the last packet that you were sent and the responses that you gave. What about the engine, its instructions and its results helped you? What got in your way, or cost you turns? Be specific.";
-/** Few tokenizers give fewer characters for a token than this. */
-const CHARS_PER_TOKEN = 3;
+/** The two texts above, and the headings. */
+const FRAME_LENGTH = 600;
+const MOST_REQUESTS = 4;
 
 interface Testimony extends WorkerId {
   text?: string;
@@ -27,52 +30,48 @@ interface Testimony extends WorkerId {
   requests: RequestAccounting[];
 }
 
-/** The packet gets up to two thirds of the room, and the newest responses the rest. */
-function evidence(
-  { sent }: WorkerState,
-  emissions: readonly string[],
-  room: number,
-): { text: string; omitted: number } {
-  const packet = clip(`${sent.system.text}\n\n${userText(sent.packet)}`, Math.floor((room * 2) / 3));
-  let left = room - packet.length - QUESTION.length - SYSTEM.text.length;
-  const omitted =
-    emissions.findLastIndex((emission) => {
-      left -= emission.length + 32;
-      return left < 0;
-    }) + 1;
-  const responses = emissions
-    .slice(omitted)
-    .map((emission, index) => `## Response ${omitted + index + 1}\n${emission}`);
-  const gap = omitted > 0 ? [`(The first ${omitted} responses are left out.)`] : [];
-  return {
-    text: [`# The last packet\n${packet}`, "# The responses", ...gap, ...responses, `# The question\n${QUESTION}`].join(
-      "\n\n",
-    ),
-    omitted,
-  };
+/** What `requiem.json` holds. */
+export interface Requiem {
+  model: string;
+  usage: Accounting;
+  testimonies: Testimony[];
 }
 
-async function interview(
-  storage: Storage,
-  id: WorkerId,
-  { provider, contextWindow }: Route,
-  settings: Settings,
-): Promise<Testimony | undefined> {
-  const [state, emissions] = [await startOf(storage, id), [] as string[]];
-  for await (const [fact] of replay(storage, id, state))
-    if (fact.type === "response" && fact.emission) emissions.push(fact.emission.text);
+/** The packet gets up to two thirds of `room` characters, and the responses the rest. Each loses its oldest part. */
+function evidence(packet: Packet, emissions: readonly string[], room: number): { text: string; omitted: number } {
+  const user = userText(packet);
+  const cut = boundary(user, Math.max(0, Math.ceil(packet.system.text.length + user.length - (room * 2) / 3)));
+  const shown = `${packet.system.text}\n\n${cut > 0 ? "(The start of the Log is left out.)\n" : ""}${user.slice(cut)}`;
+
+  const responses = emissions.map((emission, index) => `## Response ${index + 1}\n${emission}`);
+  let [omitted, left] = [responses.length, room - shown.length - FRAME_LENGTH];
+  for (const response of responses.toReversed()) {
+    left -= response.length + 2;
+    if (left < 0) break;
+    omitted--;
+  }
+  const heading = `# The responses${omitted > 0 ? `\nLeft out: the first ${plural(omitted, "response")}.` : ""}`;
+  const sections = [`# The last packet\n${shown}`, heading, ...responses.slice(omitted), `# The question\n${QUESTION}`];
+  return { text: sections.join("\n\n"), omitted };
+}
+
+async function interview(past: PastWorker, route: Route, settings: Settings): Promise<Testimony | undefined> {
+  const { id, state, facts } = past;
+  const emissions: string[] = [];
+  for await (const fact of facts)
+    if (fact.type === "response" && fact.emission && !fact.aside) emissions.push(fact.emission.text);
   if (emissions.length === 0) return undefined;
 
-  const limits = await provider.limits();
-  const window = contextWindow ?? limits.contextWindow ?? Infinity;
-  const testimony: Testimony = { ...id, omitted: 0, requests: [] };
-  for (const [allowance, share] of [
-    [settings.requiemTokens, 4],
-    [settings.requiemRetryTokens, 2],
-  ] as const) {
-    const maxOutputTokens = Math.min(allowance, limits.outputLimit ?? Infinity, Math.floor(window / share));
-    const { text, omitted } = evidence(state, emissions, (window - maxOutputTokens) * CHARS_PER_TOKEN);
-    const { outcome, accounting } = await provider.generate({
+  const { window, outputLimit, tokensPerWeight } = await capacityOf(route, state.route(route.id), settings);
+  const allowance = (tokens: number, share: number): number =>
+    Math.min(tokens, outputLimit, Math.floor(window * share));
+  const larger = allowance(settings.requiemRetryTokens, 1 / 2);
+  let [maxOutputTokens, longest] = [allowance(settings.requiemTokens, 1 / 4), Infinity];
+  for (const requests: RequestAccounting[] = []; ; ) {
+    // A weight is two characters.
+    const room = Math.min(longest, (2 * (window - maxOutputTokens)) / tokensPerWeight);
+    const { text, omitted } = evidence(state.sent.packet, emissions, room);
+    const { outcome, accounting } = await exchange(route, {
       packet: { system: SYSTEM, log: [], tail: text },
       cacheKey: `${id.workspace}-requiem`,
       effort: settings.effort,
@@ -81,16 +80,15 @@ async function interview(
       signal: new AbortController().signal,
       onDelta: () => {},
     });
-    testimony.requests.push(accounting);
-    Object.assign(
-      testimony,
-      { omitted },
-      outcome.kind === "reply" ? { text: outcome.text } : { problem: outcome.problem },
-    );
-    // Only reasoning that used up the whole allowance earns a second try.
-    if (outcome.kind !== "reply" || !outcome.cutOff || outcome.text.trim()) break;
+    const mayRetry = requests.push(accounting) < MOST_REQUESTS;
+    const onlyReasoned = outcome.kind === "reply" && outcome.cutOff && !outcome.text.trim();
+    if (mayRetry && outcome.kind === "overflow") longest = text.length / 2;
+    else if (mayRetry && onlyReasoned && maxOutputTokens < larger) maxOutputTokens = larger;
+    else {
+      const said = outcome.kind === "reply" ? { text: outcome.text } : { problem: outcome.problem };
+      return { ...id, ...said, omitted, requests };
+    }
   }
-  return testimony;
 }
 
 /** Asks a model what helped and what hindered each worker. It runs no operation and adds nothing to the journal. */
@@ -101,8 +99,8 @@ export async function requiem(
   settings: Settings,
 ): Promise<ExportedFile[]> {
   const testimonies: Testimony[] = [];
-  for (const id of await workersIn(storage, scope)) {
-    const testimony = await interview(storage, id, route, settings);
+  for await (const past of replay(storage, scope)) {
+    const testimony = await interview(past, route, settings);
     if (testimony) testimonies.push(testimony);
   }
   const usage = billOf(testimonies.flatMap(({ requests }) => requests));
@@ -110,11 +108,9 @@ export async function requiem(
     ({ workspace, worker, text, problem }) =>
       `## ${workspace}, worker ${worker}\n\n${text || `No answer. ${problem?.detail ?? ""}`}\n`,
   );
+  const title = `# Requiem\n\nWritten by ${route.id}: ${describeBill(usage)}.\n`;
   return [
-    {
-      name: "requiem.md",
-      text: [`# Requiem\n\nWritten by ${route.id}: ${describeBill(usage)}.\n`, ...sections].join("\n"),
-    },
-    { name: "requiem.json", text: JSON.stringify({ model: route.id, usage, testimonies }, null, 2) },
+    { name: "requiem.md", text: [title, ...sections].join("\n") },
+    { name: "requiem.json", text: JSON.stringify({ model: route.id, usage, testimonies } satisfies Requiem, null, 2) },
   ];
 }

@@ -1,5 +1,5 @@
 import type { Curation, Row } from "../journal/rows.ts";
-import { type Interval, intersect, merge, subtract } from "../text/intervals.ts";
+import { type Interval, intersect, merge, sizeOf, subtract } from "../text/intervals.ts";
 import { countLines } from "./body.ts";
 
 /** A row and what curation has made of it. Curation makes a new item, so that forks can share the old ones. */
@@ -15,24 +15,37 @@ export interface Item {
   readonly place: "packet" | "aside" | "retired";
 }
 
-/** The item as a curation would leave it. */
-export function curated(item: Item, { action, addTags = [], removeTags = [] }: Curation, scope?: Interval): Item {
+const sameSize = (a: Interval[], b: Interval[]): boolean => sizeOf(a) === sizeOf(b);
+
+function retagged(item: Item, { addTags = [], removeTags = [] }: Curation): Item {
+  const has = (tag: string): boolean => item.tags.includes(tag);
+  if (addTags.every(has) && !removeTags.some(has)) return item;
+  return { ...item, tags: [...new Set([...item.tags, ...addTags])].filter((tag) => !removeTags.includes(tag)).sort() };
+}
+
+/** The item as a curation would leave it: the very same object, if that changes nothing. */
+export function curated(before: Item, curation: Curation, scope?: Interval): Item {
+  const item = retagged(before, curation);
   const lines = scope ? intersect(item.lines, [scope]) : item.lines;
-  const tags = [...new Set([...item.tags, ...addTags])].filter((tag) => !removeTags.includes(tag)).sort();
-  switch (action) {
+  switch (curation.action) {
     case "open": {
       // Receipts for curation are not worth the room.
-      const isReceipt = item.row.display === "hidden" || item.row.display === "once";
-      return { ...item, tags, place: isReceipt ? item.place : "packet", folded: subtract(item.folded, lines) };
+      const place = item.row.display === "hidden" || item.row.display === "once" ? item.place : "packet";
+      const folded = subtract(item.folded, lines);
+      return place === item.place && sameSize(folded, item.folded) ? item : { ...item, place, folded };
     }
-    case "fold":
-      return { ...item, tags, folded: merge([...item.folded, ...lines]) };
-    case "trim":
-      return { ...item, tags, trimmed: merge([...item.trimmed, ...lines]) };
+    case "fold": {
+      const folded = scope ? merge([...item.folded, ...lines]) : lines;
+      return sameSize(folded, item.folded) ? item : { ...item, folded };
+    }
+    case "trim": {
+      const trimmed = merge([...item.trimmed, ...lines]);
+      return sameSize(trimmed, item.trimmed) ? item : { ...item, trimmed };
+    }
     case "evict":
       return { ...item, folded: item.lines, place: "aside" };
     case "retire":
-      return { ...item, tags, place: "retired" };
+      return { ...item, place: "retired" };
   }
 }
 
@@ -45,6 +58,7 @@ export class Log {
   readonly fresh: Set<Item>;
   /** How many rows there were then. */
   #answeredAt: number;
+  readonly #shown: Map<number, Item>;
 
   /** With `source`, a fork of it. */
   constructor(source?: Log) {
@@ -52,6 +66,12 @@ export class Log {
     this.changed = new Set(source?.changed);
     this.fresh = new Set(source?.fresh);
     this.#answeredAt = source ? source.#answeredAt : 0;
+    this.#shown = new Map(source ? source.#shown : []);
+  }
+
+  /** The rows that the next packet would hold, oldest first. */
+  get shown(): Item[] {
+    return [...this.#shown.values()].sort((a, b) => a.index - b.index);
   }
 
   add(row: Row): Item {
@@ -65,8 +85,7 @@ export class Log {
       tags: row.tags ?? [],
       place: row.display === "hidden" ? "aside" : "packet",
     };
-    this.items.push(item);
-    this.changed.add(item);
+    this.#put(item);
     this.fresh.add(item);
     return item;
   }
@@ -78,10 +97,16 @@ export class Log {
     }
   }
 
+  #put(item: Item): void {
+    this.items[item.index] = item;
+    this.changed.add(item);
+    if (item.place === "packet") this.#shown.set(item.index, item);
+    else this.#shown.delete(item.index);
+  }
+
   #replace(old: Item, next: Item, freshens = false): void {
-    this.items[old.index] = next;
     this.changed.delete(old);
-    this.changed.add(next);
+    this.#put(next);
     if (this.fresh.delete(old) || freshens) this.fresh.add(next);
   }
 

@@ -41,13 +41,14 @@ export function renderRow(item: Item, detailChars: number): Rendered {
   const bodyLength = row.body ? numbered(row.body, isOpen ? open : openable, row.preview?.chars).length : 0;
 
   const shown = row.preview?.chars ? "the start of line 1" : row.preview && asScope([1, row.preview.lines]);
+  const tags = item.tags.filter((tag) => tag !== row.origin);
   const facts = sortedJson({
     ...row.facts,
     origin: row.origin === "client" ? undefined : row.origin,
     status: row.status !== 200 || ALWAYS_STATE_STATUS.has(row.op) ? row.status : undefined,
     // An exit code says all that its Problem would.
     problem: row.problem && row.facts?.exitCode === undefined ? project(row.problem, detailChars) : undefined,
-    tags: item.tags.length > 0 ? item.tags : undefined,
+    tags: tags.length > 0 ? tags : undefined,
     folded: isOpen ? scopes(item.folded) : undefined,
     trimmed: scopes(item.trimmed),
     preview: isOpen && shown ? `${shown} of ${plural(sizeOf(item.lines), "line")}` : undefined,

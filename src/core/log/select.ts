@@ -31,13 +31,21 @@ function listIn(segment: string): Interval[] | undefined {
 }
 
 function numbersIn(segment: string): Numbers {
-  const list = segment === "*" ? merge([[1, Infinity]]) : listIn(segment);
+  if (segment === "*") return { has: () => true, least: 1, most: Infinity };
+  const list = listIn(segment);
   if (list) {
     const has = (value: number): boolean => list.some(([from, to]) => value >= from && value <= to);
     return { has, least: list[0]?.[0] ?? 0, most: list.at(-1)?.[1] ?? 0 };
   }
   const matches = globTest(segment, { dot: true });
   return { has: (value) => matches(String(value)), least: 1, most: Infinity };
+}
+
+/** A long log has few kinds of row, so each is tested once. */
+function leafTest(leaf: string): (op: string) => boolean {
+  if (leaf === "*") return () => true;
+  const [matches, known] = [globTest(leaf, { dot: true, nocase: true }), new Map<string, boolean>()];
+  return (op) => known.get(op) ?? Boolean(known.set(op, matches(op)).get(op));
 }
 
 /** A path as its four slots: loop, turn, sequence and leaf. A short path means everything below it. */
@@ -61,20 +69,21 @@ export function rowPattern(path: string): Result<RowPattern> {
   }
   const [loop = "", turn = "", sequence = "", leaf = ""] = slots;
   const [loops, turns, sequences] = [numbersIn(loop), numbersIn(turn), numbersIn(sequence)];
-  const isLeaf = leaf === "*" ? () => true : globTest(leaf, { dot: true, nocase: true });
+  const isLeaf = leafTest(leaf);
   return ok({
-    matches: (row) => loops.has(row.loop) && turns.has(row.turn) && sequences.has(row.sequence) && isLeaf(row.op),
+    matches: (row) => isLeaf(row.op) && loops.has(row.loop) && turns.has(row.turn) && sequences.has(row.sequence),
     exact: [loop, turn, sequence].every((segment) => /^\d+$/.test(segment)),
     loops,
     turns,
   });
 }
 
-/** The rows that a `log:///` path selects. Retired ones are gone. */
-export function selectRows({ items }: Log, path: string): Result<{ exact: boolean; items: Item[] }> {
+/** The rows that a `log:///` path selects. Retired ones are gone. A sweep can be kept to the rows in the packet. */
+export function selectRows(log: Log, path: string, onlyShown = false): Result<{ exact: boolean; items: Item[] }> {
   const pattern = rowPattern(path);
   if (!pattern.ok) return pattern;
   const { matches, exact, loops, turns } = pattern.value;
+  const items = onlyShown && !exact ? log.shown : log.items;
 
   // Rows are in order, so naming some turns costs the same however long the log is.
   const startOf = (loop: number, turn: number): number =>

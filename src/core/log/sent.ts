@@ -42,10 +42,6 @@ export class SentPacket {
     return this.#slots[this.#placeOf(row)]?.texts.get(row)?.length ?? 0;
   }
 
-  get rows(): number[] {
-    return this.#slots.flatMap(({ texts }) => [...texts.keys()]);
-  }
-
   apply({ system, put, drop, tail }: PacketChange, log: Log): void {
     if (system !== undefined) this.system = { text: system };
     this.tail = tail;

@@ -104,7 +104,7 @@ async function candidatesFor({ routes, weight }: Call, context: LoopContext): Pr
 }
 
 /** Decides when a route that has failed may be asked again. */
-function setBack(candidate: Candidate, failure: ProviderFailure, { self, settings, system }: LoopContext): void {
+function setBack(candidate: Candidate, failure: ProviderFailure, now: number, { self, settings }: LoopContext): void {
   const { route, failures } = candidate;
   const { kind, problem: cause, retryAfterMs } = failure;
   const longest = settings.providerBackoffMs * MAX_BACKOFF_FACTOR;
@@ -116,8 +116,8 @@ function setBack(candidate: Candidate, failure: ProviderFailure, { self, setting
 
   candidate.failures++;
   candidate.cause = retryAfterMs ? { ...cause, retryAfterMs } : cause;
-  candidate.readyAt = mayRecover ? system.now() + waitMs : Infinity;
-  route.restsUntil = system.now() + Math.max(longest, waitMs);
+  candidate.readyAt = mayRecover ? now + waitMs : Infinity;
+  route.restsUntil = now + Math.max(longest, waitMs);
 }
 
 const seconds = (ms: number): string => `${Math.ceil(ms / 1000)} s`;
@@ -136,7 +136,7 @@ function outage(candidates: Candidate[], { routes }: Call): Problem {
 export async function callModel(call: Call, context: LoopContext): Promise<CallOutcome> {
   const { settings, system, signal } = context;
   const candidates = await candidatesFor(call, context);
-  let deadline = Infinity;
+  let [deadline, failedAt] = [Infinity, 0];
   for (let last: Candidate | undefined; ; ) {
     const soonest = Math.min(...candidates.map(({ readyAt }) => readyAt));
     const next = candidates.find(({ readyAt }) => readyAt === soonest);
@@ -146,8 +146,8 @@ export async function callModel(call: Call, context: LoopContext): Promise<CallO
     if (spent) return { kind: "end", problem: spent };
 
     if (cause) {
+      const waitMs = Math.max(0, soonest - failedAt);
       await context.commit();
-      const waitMs = Math.max(0, soonest - system.now());
       const message = `${cause.detail} Trying again in ${seconds(waitMs)}.`;
       context.report({ ...notice("warn", "provider_unavailable", message), waitMs });
       await waitFor(undefined, waitMs, system, signal);
@@ -163,8 +163,8 @@ export async function callModel(call: Call, context: LoopContext): Promise<CallO
     const isPrimary = route === call.routes[0];
     if (signal.aborted || (isPrimary && outcome.kind === "fatal")) return { kind: "end", problem: outcome.problem };
     if (isPrimary && outcome.kind === "overflow") return { kind: "overflow", problem: outcome.problem };
-    if (!last) deadline = system.now() + limitOf(settings.providerRecoveryMs);
-    setBack(next, outcome, context);
-    last = next;
+    [last, failedAt] = [next, system.now()];
+    deadline = Math.min(deadline, failedAt + limitOf(settings.providerRecoveryMs));
+    setBack(next, outcome, failedAt, context);
   }
 }

@@ -50,7 +50,8 @@ async function chooseRows({ statement, tags }: PlainStep, context: Context): Pro
   }
   const path = pathOf(statement);
   if (!path.ok) return path;
-  const selected = selectRows(context.self.log, path.value);
+  // A row that has left the packet has nothing to fold, so a plain FOLD need not go through all of a long log.
+  const selected = selectRows(context.self.log, path.value, op === "FOLD" && required.length === tags.length);
   if (!selected.ok) return selected;
 
   const { logStart } = openTurn(context);
@@ -65,8 +66,6 @@ async function chooseRows({ statement, tags }: PlainStep, context: Context): Pro
   const hits = await matching(log, [...byPath.keys()], matcher, context);
   return hits.ok ? ok(hits.value.flatMap(({ key }) => byPath.get(key) ?? [])) : hits;
 }
-
-const stateOf = ({ folded, trimmed, tags, place }: Item): string => `${folded}|${trimmed}|${tags}|${place}`;
 
 const isLineRange = ({ marks }: Scope): boolean =>
   marks.length <= 2 && marks.every((mark) => typeof mark !== "number" || Number.isInteger(mark));
@@ -93,7 +92,7 @@ export async function curate(step: PlainStep, context: Context): Promise<Plan> {
   for (const item of items.value) {
     const lines = scope ? linesOf(scope, item, context) : undefined;
     // Only what changes is stored, so sweeping a long log again costs the journal nothing.
-    if (stateOf(curated(item, curation, lines)) !== stateOf(item)) curation.rows.push({ row: item.index, lines });
+    if (curated(item, curation, lines) !== item) curation.rows.push({ row: item.index, lines });
   }
   // The row stays out of the packet, or making room would take some.
   return { curation, rows: [draftOf(step, { display: "hidden", facts })] };

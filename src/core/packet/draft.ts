@@ -28,24 +28,14 @@ export function rendering(item: Item, { settings }: Context): Rendered {
   return rendered;
 }
 
-/** The rows that the next packet would hold, oldest first. */
-export function rowsInPacket({ self: { log, sent } }: Context): Item[] {
-  const items = new Set([...sent.rows.flatMap((index) => log.items[index] ?? []), ...log.changed]);
-  return [...items].filter(({ place }) => place === "packet").sort((a, b) => a.index - b.index);
-}
-
 function heaviestRows(context: Context): string[] {
-  const open = rowsInPacket(context)
-    .map((item) => ({ item, ...rendering(item, context) }))
-    // The task itself is not offered for removal.
-    .filter(({ item, openWeight }) => openWeight > 0 && item.row.origin !== "user");
-  return open
-    .sort((a, b) => b.length - a.length)
-    .slice(0, HEAVIEST_LISTED)
-    .map(
-      ({ item, length, openWeight }) =>
-        `${rowAddress(item.row)} tokensBody ${openWeight}, tokensActive ${weightOf(length)}`,
-    );
+  const lengthOf = (item: Item): number => rendering(item, context).length;
+  const open = context.self.log.shown.filter((item) => rendering(item, context).openWeight > 0);
+  const heaviest = open.sort((a, b) => lengthOf(b) - lengthOf(a)).slice(0, HEAVIEST_LISTED);
+  return heaviest.map((item) => {
+    const { length, openWeight } = rendering(item, context);
+    return `${rowAddress(item.row)} tokensBody ${openWeight}, tokensActive ${weightOf(length)}`;
+  });
 }
 
 const ADVICE =

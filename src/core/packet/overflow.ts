@@ -5,7 +5,7 @@ import { fitPage, textBody } from "../log/body.ts";
 import { curated, type Item } from "../log/log.ts";
 import { plural, weightOf } from "../text/characters.ts";
 import { sizeOf } from "../text/intervals.ts";
-import { PRESSURE, rendering, rowsInPacket, weighPacket } from "./draft.ts";
+import { PRESSURE, rendering, weighPacket } from "./draft.ts";
 
 /** Making room spoils the provider's cache, so it is made seldom, down to this share of the budget. */
 const RELIEVED = 0.6;
@@ -40,7 +40,7 @@ class Room {
   constructor(context: Context, budget: number) {
     this.#context = context;
     this.#budget = budget;
-    this.#roles = new Map(rowsInPacket(context).map((item) => [item.index, this.#roleOf(item)]));
+    this.#roles = new Map(context.self.log.shown.map((item) => [item.index, this.#roleOf(item)]));
   }
 
   #roleOf(item: Item): Role {
@@ -58,12 +58,12 @@ class Room {
   }
 
   /** Oldest first. */
-  #rows(role: Role): Item[] {
-    return rowsInPacket(this.#context).filter(({ index }) => this.#roles.get(index) === role);
+  #rows(...roles: Role[]): Item[] {
+    return this.#context.self.log.shown.filter(({ index }) => roles.some((role) => this.#roles.get(index) === role));
   }
 
   held(...roles: Role[]): number {
-    return roles.flatMap((role) => this.#rows(role)).reduce((sum, item) => sum + this.#weight(item), 0);
+    return this.#rows(...roles).reduce((sum, item) => sum + this.#weight(item), 0);
   }
 
   /** Of the next packet. */

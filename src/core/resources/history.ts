@@ -96,5 +96,5 @@ export const opsScheme = coordinates(
 export const reasoningScheme = coordinates(
   "reasoning:///loop/turn",
   ({ programs }) => [...programs].filter(([, { reasoning }]) => reasoning).map(([path]) => path),
-  ({ programs }, path) => programs.get(path)?.reasoning,
+  ({ programs }, path) => programs.get(path)?.reasoning || undefined,
 );

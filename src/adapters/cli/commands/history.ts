@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { billOf } from "../../../core/accounting/bill.ts";
 import { describeBill } from "../../../core/accounting/describe.ts";
 import { type ExportedFile, formatRow } from "../../../core/api.ts";
+import { unwrap } from "../../../core/contracts/result.ts";
+import type { Requiem } from "../../../core/history/requiem.ts";
+import { rowPattern } from "../../../core/log/select.ts";
 import { clip, plural } from "../../../core/text/characters.ts";
 import { attempt, reasonOf } from "../../system/errors.ts";
 import { misuse } from "../flags.ts";
@@ -33,11 +36,11 @@ export const log = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags, words } = invocation;
     const workspace = await earlierWorkspace(engine, flags, flags.worker ? "any" : "work");
-    const loops = await workspace.loops();
-    const place = `log:///${(words[0] ?? "").replace(/^log:\/\/\/|\/$/g, "")}`;
-    const all = await workspace.log(flags.worker ?? (loops.length > 0 ? undefined : "client"));
-    const rows = all.filter(({ address }) => `${address}/`.startsWith(place.endsWith("/") ? place : `${place}/`));
-    if (rows.length === 0) throw misuse(`There are no rows under ${place}.`, "Check the address and --worker.");
+    const path = (words[0] ?? "").replace(/^log:\/+/, "");
+    const worker = flags.worker ?? ((await workspace.loops()).length > 0 ? undefined : "client");
+    const rows = (await workspace.log(worker)).filter(unwrap(rowPattern(path)).matches);
+    if (rows.length === 0) throw misuse(`There are no rows under log:///${path}.`, "Check the address and --worker.");
+    const loops = (await workspace.loops(worker)).filter(({ model }) => model);
 
     for (const row of rows) {
       if (flags.json) printJson(row);
@@ -48,6 +51,16 @@ export const log = (invocation: Invocation): Promise<number> =>
     if (loops.length > 0) say(describeBill(billOf(loops.flatMap(({ usage }) => usage.requests))));
     return 0;
   });
+
+/** Says what the requiem cost. It has failed if a worker's question went unanswered. */
+function reportRequiem({ text }: ExportedFile): number {
+  const { usage, testimonies }: Requiem = JSON.parse(text);
+  const unanswered = testimonies.filter((testimony) => !testimony.text);
+  say(`The requiem took ${describeBill(usage)}.`);
+  for (const { worker, problem } of unanswered)
+    say(visible(`fenceline: The requiem has no answer for ${worker}. ${problem?.detail ?? "The model gave none."}`));
+  return unanswered.length > 0 ? 1 : 0;
+}
 
 export async function digest(invocation: Invocation): Promise<number> {
   const { flags, words } = invocation;
@@ -71,11 +84,13 @@ export async function digest(invocation: Invocation): Promise<number> {
       worker: flags.worker,
     };
     // First, so that `digest.json` is still the last file written.
-    if (flags.requiem) (await engine.requiem(scope)).forEach(save);
+    const requiem = flags.requiem ? await engine.requiem(scope) : [];
+    requiem.forEach(save);
     for await (const file of engine.digest(scope)) save(file);
     say(
       `Wrote ${plural(count, "file")} to ${folder}. They hold prompts, file contents and command output as they were: nothing more is redacted.`,
     );
-    return 0;
+    const record = requiem.find(({ name }) => name === "requiem.json");
+    return record ? reportRequiem(record) : 0;
   });
 }

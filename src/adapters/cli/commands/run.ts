@@ -1,7 +1,7 @@
 import process from "node:process";
 import * as v from "valibot";
 import type { Engine, Provider, RunOptions } from "../../../core/api.ts";
-import { Emission } from "../../../core/journal/facts.ts";
+import { RecordedReply, type Recording } from "../../../core/history/recording.ts";
 import { replayModel } from "../../testing/index.ts";
 import { readJsonFile } from "../config.ts";
 import { type Flags, misuse } from "../flags.ts";
@@ -9,13 +9,13 @@ import { follow } from "../follow.ts";
 import { earlierWorkspace, type Invocation, withEngine, workspaceFor } from "../invocation.ts";
 import { canAsk, readStdin } from "../terminal.ts";
 
-/** `skip` counts the replies that a resumed loop has had already. */
-function replayed({ replay }: Flags, skip = 0): Provider | undefined {
+/** `played` is what a resumed loop has had already. */
+function replayed({ replay }: Flags, played?: Recording): Provider | undefined {
   if (!replay) return undefined;
   const recording = readJsonFile(replay);
-  if (!v.is(v.object({ replies: v.array(Emission) }), recording))
+  if (!v.is(v.object({ replies: v.array(RecordedReply) }), recording))
     throw misuse(`${replay} is not a recording.`, "`fenceline digest` writes one.");
-  return replayModel({ replies: recording.replies.slice(skip) });
+  return replayModel(recording, { played });
 }
 
 /** Terms that were asked for by a flag. An unfinished loop refuses other ones, where it would ignore a mere setting. */
@@ -49,7 +49,7 @@ export const resume = (invocation: Invocation): Promise<number> =>
     const { flags } = invocation;
     const workspace = await earlierWorkspace(engine, flags, "unfinished");
     const model = flags.replay
-      ? replayed(flags, (await engine.recording(workspace.name)).replies.length)
+      ? replayed(flags, await engine.recording(workspace.name))
       : askedTerms(flags, engine).model;
     // A loop that was started under review is decided for only by an explicit flag, never by a standing setting.
     return follow(
