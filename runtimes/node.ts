@@ -1,7 +1,10 @@
 import process from "node:process";
 import { type EngineOptions, hostEngine } from "../src/adapters/host/index.ts";
 import { nodeFetch } from "../src/adapters/net/node-fetch.ts";
-import type { Engine } from "../src/core/api.ts";
+import { openLibsql } from "../src/adapters/storage/libsql.ts";
+import type { StorageOptions } from "../src/adapters/storage/open.ts";
+import type { Engine, Storage } from "../src/core/api.ts";
+import { unwrap } from "../src/core/contracts/result.ts";
 
 export { unstorageFiles } from "../src/adapters/files/unstorage.ts";
 export { fromAiSdk } from "../src/adapters/providers/index.ts";
@@ -15,7 +18,7 @@ export {
   type Tool,
 } from "../src/adapters/tools/index.ts";
 export * from "../src/core/api.ts";
-export type { EngineOptions };
+export type { EngineOptions, StorageOptions };
 
 // The same relative path holds from this folder and from the bundle in dist/.
 const built = (name: string): URL => new URL(`../dist/${name}.js`, import.meta.url);
@@ -28,3 +31,7 @@ const workers = {
 /** Opens an engine. Close it when done: that stops its commands and settles its database. */
 export const createEngine = (options: EngineOptions = {}): Promise<Engine> =>
   hostEngine({ fetch: nodeFetch, ...workers, env: process.env }, options);
+
+/** The journal's storage alone, for an engine on ports of your own. */
+export const openStorage = async (location: string | StorageOptions): Promise<Storage> =>
+  unwrap(await openLibsql(location, { env: process.env }));

@@ -60,8 +60,6 @@ describe("locations", () => {
   });
 
   test.each([
-    ["libsql://127.0.0.1?authToken=canary", "501 remote-database"],
-    ["http://user:canary@127.0.0.1", "501 remote-database"],
     ["", "400 invalid-database"],
     ["file:", "400 invalid-database"],
     ["file:100%.db", "400 invalid-database"],

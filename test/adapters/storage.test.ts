@@ -5,6 +5,7 @@ import { openLibsql } from "../../src/adapters/storage/libsql.ts";
 import { memoryStorage } from "../../src/adapters/storage/memory.ts";
 import { ok, unwrap } from "../../src/core/contracts/result.ts";
 import type { Batch, Storage } from "../../src/core/ports/storage.ts";
+import { emptiedRealServer, hranaServer, noise } from "../remote/support.ts";
 import { scratch } from "../support/scratch.ts";
 import { bytes, outcome } from "./support.ts";
 
@@ -12,7 +13,10 @@ const adapters: [string, () => Promise<Storage>][] = [
   ["memory", async () => memoryStorage()],
   ["libSQL in a file", async () => unwrap(await openLibsql(join(scratch(), "journal.db")))],
   ["libSQL in memory", async () => unwrap(await openLibsql(":memory:"))],
+  ["libSQL over HTTP", async () => unwrap(await openLibsql((await hranaServer()).storage))],
+  ["libSQL over a WebSocket", async () => unwrap(await openLibsql((await hranaServer({ scheme: "ws" })).storage))],
 ];
+if (process.env.FENCELINE_TEST_DB_URL) adapters.push(["libSQL on a real server", emptiedRealServer]);
 
 /** A batch whose records are all its own id. */
 const batch = (id: string, positions: Record<string, number>, extra: Partial<Batch> = {}): Batch => ({
@@ -146,6 +150,29 @@ describe.each(adapters)("%s", (_, create) => {
     whole.fill(1);
     unwrap(await storage.getBlob("k")).fill(2);
     expect(await storage.getBlob("k")).toEqual(ok(new Uint8Array([0, 255])));
+  });
+
+  test("a deleted blob is gone, its neighbours stay, and deleting it again is harmless", async () => {
+    const storage = await open();
+    for (const key of ["k", "k2"]) await storage.putBlob(key, bytes(key));
+    for (const key of ["k", "k", "unknown"]) expect(outcome(await storage.deleteBlob(key))).toBe("ok");
+    expect(outcome(await storage.getBlob("k"))).toBe("404 blob-missing");
+    expect(await storage.getBlob("k2")).toEqual(ok(bytes("k2")));
+  });
+
+  test("a record and a blob that need several rows come back whole, even if closed meanwhile", async () => {
+    const storage = await open();
+    const content = noise(1_200_000);
+    const record = JSON.stringify(content.toString("base64"));
+    const large = { id: "b", appends: [{ stream: "s", position: 1, record }] };
+    await storage.append(batch("a", { s: 0 }));
+    const twice = [storage.append(large), storage.append(large), ...[1, 2].map(() => storage.putBlob("k", content))];
+    expect((await Promise.all(twice)).map(outcome)).toEqual(Array(4).fill("ok"));
+    await storage.append(batch("c", { s: 2 }));
+
+    const [records, blob] = await Promise.all([storage.read("s", 0), storage.getBlob("k"), storage.close()]);
+    expect(unwrap(records).join() === `"a",${record},"c"`).toBe(true);
+    expect(content.equals(unwrap(blob))).toBe(true);
   });
 
   test("a lease is renewed by its holder, and passes to another only once it has expired", async () => {

@@ -11,7 +11,7 @@ import type { Environment } from "../system/programs.ts";
 import { type FlagName, type Flags, flagOf, misuse } from "./flags.ts";
 
 const PREFIX = "FENCELINE_";
-const NOT_SETTINGS = ["FENCELINE_DB", "FENCELINE_API_KEY"];
+const NOT_SETTINGS = ["FENCELINE_DB", "FENCELINE_DB_TOKEN", "FENCELINE_API_KEY"];
 
 type Layer = Record<string, unknown>;
 

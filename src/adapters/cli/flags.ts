@@ -12,7 +12,7 @@ interface Flag {
 
 export const FLAGS = {
   root: { value: "DIR", about: "The checkout to work on (default: here)" },
-  db: { value: "PATH", about: "The database, as a path or file: URL" },
+  db: { value: "PATH", about: "The database, as a path or a libSQL server's URL" },
   workspace: { value: "NAME", about: "Use this workspace" },
   rebind: { about: "The workspace's checkout was restored or copied: bind it to the one that is here" },
   continue: { about: "Use the root's last workspace instead of a new one" },

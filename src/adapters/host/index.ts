@@ -15,6 +15,7 @@ import type { Fetch } from "../net/fetch.ts";
 import { models } from "../providers/index.ts";
 import { createSearch } from "../search/index.ts";
 import { openLibsql } from "../storage/libsql.ts";
+import { isStorage, type StorageOptions, TOKEN_VARIABLE } from "../storage/open.ts";
 import { system } from "../system/index.ts";
 import type { Environment } from "../system/programs.ts";
 import { type ExtensionOptions, readExtensions } from "./extensions.ts";
@@ -22,8 +23,11 @@ import { hostKit } from "./kit.ts";
 import { cacheFolder, defaultDatabase, ownPaths, seenFrom } from "./places.ts";
 
 export interface EngineOptions extends ExtensionOptions {
-  /** A `file:` URL, a path, `:memory:`, or a storage object. Default: a file under `$XDG_DATA_HOME/fenceline`. */
-  storage?: string | Storage;
+  /**
+   * A `file:` URL, a path, `:memory:`, a libSQL server's URL, `{ url, authToken?, blobs? }` or a storage object.
+   * Default: a file under `$XDG_DATA_HOME/fenceline`.
+   */
+  storage?: string | StorageOptions | Storage;
   /** `provider/name`, an alias, `{ name, baseUrl }` for an OpenAI-compatible server, or a provider object. */
   model?: ModelChoice;
   settings?: SettingsInput;
@@ -48,15 +52,17 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
     "The options are storage, model, env, tools, schemes, formats and settings; a setting goes under `settings`.",
   );
   const { fetch, searchWorker: workerUrl, calculatorWorker } = runtime;
-  const { env = runtime.env, model, storage: location = defaultDatabase(env) } = options;
+  const { env = runtime.env, model, storage: choice = defaultDatabase(env) } = options;
   const settings = unwrap(readSettings(options.settings, isProvider(model) ? undefined : { model }));
   const extensions = await readExtensions(options, runtime.toolWorker);
-  const storage = typeof location === "string" ? unwrap(await openLibsql(location)) : location;
+  const storage = isStorage(choice) ? choice : unwrap(await openLibsql(choice, { env }));
+  const location = typeof choice === "string" ? choice : isStorage(choice) ? undefined : choice.url;
   const providers = models({ env, fetch });
   // The index holds source text, so it goes to disk only if the journal does.
-  const keepsIndex = typeof location === "string" && !location.endsWith(":memory:");
+  const keepsIndex = location !== undefined && !location.endsWith(":memory:");
 
   const protectedPaths = ownPaths(env, location);
+  const secrets = [...providers.keyVariables, TOKEN_VARIABLE];
 
   const ports: Ports = {
     storage,
@@ -82,8 +88,7 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
       const embedder = settings.embedder && { ...settings.embedder, maxBytes: settings.maxEmbedBytes };
       return createSearch({ files, root, indexPath, workerUrl, embedder, fetch: globalThis.fetch });
     },
-    openKit: (place) =>
-      hostKit(place, { settings, env, extensions, protectedPaths, calculatorWorker, secrets: providers.keyVariables }),
+    openKit: (place) => hostKit(place, { settings, env, extensions, protectedPaths, calculatorWorker, secrets }),
   };
   return new Engine(ports, settings, model);
 }

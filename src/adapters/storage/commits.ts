@@ -1,10 +1,18 @@
-import type { InStatement, InValue } from "@libsql/client/sqlite3";
-import { done, type Failure, isKind, ok, type Result } from "../../core/contracts/result.ts";
-import type { Batch } from "../../core/ports/storage.ts";
-import type { Connection, Queries } from "./connection.ts";
-import { pack } from "./packing.ts";
+import type { InStatement, InValue } from "@libsql/client/web";
+import { done, isKind, ok, type Result } from "../../core/contracts/result.ts";
+import type { Append, Batch } from "../../core/ports/storage.ts";
+import type { Body } from "./bodies.ts";
+import type { Database, Queries } from "./database.ts";
 import { leaseLost, positionMoved } from "./problems.ts";
 import { keyAt } from "./schema.ts";
+
+export type PackedAppend = Omit<Append, "record"> & { body: Body };
+
+/** It has at least one append. */
+export type PackedBatch = Omit<Batch, "appends"> & { appends: readonly PackedAppend[] };
+
+/** A group takes no more batches once it has this much, so that its transaction stays short. */
+const GROUP_BYTES = 2 << 20;
 
 /** Keeps a statement well under SQLite's limit on parameters. */
 const ROWS_PER_INSERT = 500;
@@ -22,13 +30,13 @@ const insertSql = (rows: number): string => `
     CASE WHEN position = 0 OR (SELECT 1 FROM records WHERE key = (id << 32) + position - 1) THEN body END
   FROM new LEFT JOIN streams ON name = stream`;
 
-function statementsFor(batches: readonly Batch[]): InStatement[] {
+function statementsFor(batches: readonly PackedBatch[]): InStatement[] {
   const statements: InStatement[] = [];
   const rows: InValue[][] = [];
   for (const { id, appends, lease } of batches) {
-    for (const { stream, position, record } of appends) {
+    for (const { stream, position, body } of appends) {
       if (position === 0) statements.push({ sql: "INSERT OR IGNORE INTO streams (name) VALUES (?)", args: [stream] });
-      rows.push([stream, BigInt(position), id, pack(record), lease?.name ?? null, lease?.holder ?? null]);
+      rows.push([stream, BigInt(position), id, body, lease?.name ?? null, lease?.holder ?? null]);
     }
   }
   for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
@@ -38,48 +46,60 @@ function statementsFor(batches: readonly Batch[]): InStatement[] {
   return statements;
 }
 
-/** Tells a batch that was sent twice from one that came too late. */
-async function explain(queries: Queries, { id, appends, lease }: Batch, refusal: Failure): Promise<Result<void>> {
-  const stored = await queries.read(
-    appends.slice(0, 1).map(({ stream, position }) => ({
-      sql: `SELECT 1 FROM records WHERE key = ${keyAt("?1", "?2")} AND batch = ?3`,
-      args: [stream, BigInt(position), id],
-    })),
+/** Whether each was stored when it was sent before. */
+async function areStored(queries: Queries, batches: readonly PackedBatch[]): Promise<Result<boolean[]>> {
+  const sql = `SELECT 1 FROM records WHERE key = ${keyAt("?1", "?2")} AND batch = ?3`;
+  const found = await queries.read(
+    batches.flatMap(({ id, appends }) =>
+      appends.slice(0, 1).map(({ stream, position }) => ({ sql, args: [stream, BigInt(position), id] })),
+    ),
   );
-  if (!stored.ok) return stored;
-  if (stored.value[0]?.rows.length) return done;
-  return lease && refusal.problem.detail.includes("records.batch") ? leaseLost(lease.name) : positionMoved();
+  return found.ok ? ok(found.value.map(({ rows }) => rows.length > 0)) : found;
 }
 
 /** Tries the batches as one transaction. If one of them spoils it, each half is tried by itself, in order. */
-async function commit(queries: Queries, batches: readonly Batch[]): Promise<Result<void>[]> {
+async function commit(queries: Queries, batches: readonly PackedBatch[]): Promise<Result<void>[]> {
   const sync = batches.some((batch) => batch.sync);
   const written = await queries.write(statementsFor(batches), sync);
   if (written.ok) return batches.map(() => done);
+  // No batch is to blame for this, and each half would only wait as long again.
+  if (written.problem.status === 503) return batches.map(() => written);
 
-  const [only] = batches;
-  if (only && batches.length === 1) {
-    return [isKind(written.problem, "constraint-failed") ? await explain(queries, only, written) : written];
+  const conflicts = isKind(written.problem, "constraint-failed");
+  const stored = conflicts ? await areStored(queries, batches) : ok([false]);
+  if (!stored.ok) return batches.map(() => stored);
+  if (stored.value.every(Boolean)) return batches.map(() => done);
+
+  if (batches.length === 1) {
+    const lease = written.problem.detail.includes("records.batch") ? batches[0]?.lease : undefined;
+    return [conflicts ? (lease ? leaseLost(lease.name) : positionMoved()) : written];
   }
   const half = batches.length >> 1;
   return [...(await commit(queries, batches.slice(0, half))), ...(await commit(queries, batches.slice(half)))];
 }
 
-/** Returns a function that commits a batch, together with all the others that arrive before its turn. */
-export function groupCommits(connection: Connection): (batch: Batch) => Promise<Result<void>> {
-  let gathering: { batches: Batch[]; outcomes: Promise<Result<Result<void>[]>> } | undefined;
+interface Group {
+  batches: PackedBatch[];
+  bytes: number;
+  outcomes: Promise<Result<Result<void>[]>>;
+}
 
-  function gather() {
-    const batches: Batch[] = [];
-    const outcomes = connection.enqueue<Result<void>[]>(async (queries) => {
-      gathering = undefined;
+/** Returns a function that commits a batch, together with the others that arrive before its turn. */
+export function groupCommits(database: Database): (batch: PackedBatch) => Promise<Result<void>> {
+  let gathering: Group | undefined;
+
+  function gather(): Group {
+    const batches: PackedBatch[] = [];
+    const outcomes = database.enqueue<Result<void>[]>(async (queries) => {
+      if (gathering?.batches === batches) gathering = undefined;
       return ok(await commit(queries, batches));
     });
-    return { batches, outcomes };
+    return { batches, bytes: 0, outcomes };
   }
 
   return async (batch) => {
-    gathering ??= gather();
+    if (!gathering || gathering.bytes >= GROUP_BYTES) gathering = gather();
+    for (const { body } of batch.appends) gathering.bytes += body.length;
     const index = gathering.batches.push(batch) - 1;
     const outcomes = await gathering.outcomes;
     return outcomes.ok ? (outcomes.value[index] as Result<void>) : outcomes;

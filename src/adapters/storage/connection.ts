@@ -1,50 +1,19 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Client, InStatement, ResultSet } from "@libsql/client/sqlite3";
-import { done, fail, ok, type Result } from "../../core/contracts/result.ts";
+import { done, ok, type Result } from "../../core/contracts/result.ts";
 import { codeOf } from "../system/errors.ts";
-import {
-  damagedFile,
-  databaseFailure,
-  databasePath,
-  foreignFile,
-  IN_MEMORY,
-  isOnNetwork,
-  prepareFile,
-  sizeOf,
-} from "./database-file.ts";
-import { storageClosed } from "./problems.ts";
-
-/** What a database holds. A file with another `applicationId` or `version` is refused untouched. */
-export interface Schema {
-  applicationId: number;
-  version: number;
-  pageSize: number;
-  /** `CREATE … IF NOT EXISTS` statements, since several processes may set up one new file at once. */
-  tables: readonly string[];
-}
+import type { Database, Queries, Schema } from "./database.ts";
+import { databaseFailure, databasePath, IN_MEMORY, isOnNetwork, prepareFile, sizeOf } from "./database-file.ts";
+import { damaged, foreignDatabase, otherFormat, storageClosed } from "./problems.ts";
 
 export interface ConnectionOptions {
   /** How long a call waits for another process's lock. */
   busyTimeoutMs?: number;
 }
 
-/** Each call is one transaction. A broken constraint is a 409 `constraint-failed` in SQLite's own words. */
-export interface Queries {
-  read(statements: InStatement[]): Promise<Result<ResultSet[]>>;
-  /** With `sync`, the commit reaches the disk before the answer. */
-  write(statements: InStatement[], sync?: boolean): Promise<Result<ResultSet[]>>;
-}
-
-/** One database. Calls run one at a time, in the order they were made. */
-export interface Connection extends Queries {
-  /** The file's absolute path, or `:memory:`. */
-  path: string;
-  /** Runs `job` in its turn, with no other call between its queries. */
-  enqueue<T>(job: (queries: Queries) => Promise<Result<T>>): Promise<Result<T>>;
-  /** Finishes the calls already made, then empties the WAL. */
-  close(): Promise<void>;
-}
+/** A local database. Calls run one at a time, in order. Closing finishes those already made, then empties the WAL. */
+export type Connection = Database;
 
 interface Session extends Queries {
   /** Runs SQL outside any transaction. */
@@ -128,16 +97,10 @@ async function identify(queries: Queries, path: string, schema: Schema): Promise
   const [applicationId, version, pageSize, tables] = facts.value.map(({ rows }) => Number(rows[0]?.[0]));
 
   // SQLite misses a cut within the last page, and takes a file of one byte for an empty one.
-  if (path !== IN_MEMORY && sizeOf(path) % Math.min(pageSize ?? 1, 4096) !== 0) return damagedFile(path);
+  if (path !== IN_MEMORY && sizeOf(path) % Math.min(pageSize ?? 1, 4096) !== 0) return damaged(path);
   if (applicationId === 0 && version === 0 && tables === 0) return ok("new");
-  if (applicationId !== schema.applicationId) return foreignFile(path, "another program's database");
-  if (version === schema.version) return ok("ours");
-  return fail(
-    422,
-    "database-format",
-    `The database ${path} is in format ${version}, and this version of Fenceline reads format ${schema.version}.`,
-    { recovery: "Upgrade Fenceline, or choose another path for the database." },
-  );
+  if (applicationId !== schema.applicationId) return foreignDatabase(path, "another program's database");
+  return version === schema.version ? ok("ours") : otherFormat(path, version, schema.version);
 }
 
 /** Closing a writable connection folds a leftover WAL into the file, so such a file is first seen read-only. */

@@ -4,6 +4,8 @@ import { fileURLToPath } from "node:url";
 import { done, type Failure, fail, messageOf, ok, type Result } from "../../core/contracts/result.ts";
 import { attempt, codeOf, reasonOf } from "../system/errors.ts";
 import { makeFolders } from "../system/folders.ts";
+import { constraintFailed, damaged, foreignDatabase } from "./problems.ts";
+import { isRemote } from "./remote-address.ts";
 
 export const IN_MEMORY = ":memory:";
 
@@ -19,10 +21,9 @@ const USE_A_PATH = { recovery: "Give the path of a local file, such as ./agent.d
 export function databasePath(location: string): Result<string> {
   if (location === IN_MEMORY || location === `file:${IN_MEMORY}`) return ok(IN_MEMORY);
 
-  // A URL can hold a token, so no message repeats one whole.
-  const scheme = /^(?!file:)([a-z][a-z\d+.-]+):\/\//i.exec(location)?.[1];
-  if (scheme) return fail(501, "remote-database", `A database at a ${scheme}:// URL is not supported.`, USE_A_PATH);
+  if (isRemote(location)) return fail(501, "remote-database", "A local file is needed here, not a server.", USE_A_PATH);
 
+  // A query can hold a token, so no message repeats one.
   const invalid = (why: string): Failure =>
     fail(
       400,
@@ -75,14 +76,6 @@ const unwritable = (path: string, reason: string): Failure =>
     recovery: "Make it and its folder writable, or choose another path.",
   });
 
-export const foreignFile = (path: string, what: string): Failure =>
-  fail(422, "foreign-database", `${path} is ${what}.`, { recovery: "Choose another path for the database." });
-
-export const damagedFile = (path: string): Failure =>
-  fail(422, "database-damaged", `The database ${path} is cut short or damaged.`, {
-    recovery: "Restore it from a backup, or move it aside to start a new one.",
-  });
-
 /** The Problem for an error from the driver. */
 export function databaseFailure(path: string, error: unknown): Failure {
   switch (codeOf(error)) {
@@ -92,11 +85,11 @@ export function databaseFailure(path: string, error: unknown): Failure {
         retryable: true,
       });
     case "SQLITE_CONSTRAINT":
-      return fail(409, "constraint-failed", messageOf(error));
+      return constraintFailed(messageOf(error));
     case "SQLITE_NOTADB":
-      return foreignFile(path, "not a database");
+      return foreignDatabase(path, "not a database");
     case "SQLITE_CORRUPT":
-      return damagedFile(path);
+      return damaged(path);
     case "SQLITE_READONLY":
     case "SQLITE_CANTOPEN":
       return unwritable(path, "it, its folder or its WAL cannot be opened for writing");

@@ -1,11 +1,19 @@
-import { deflateSync, inflateSync } from "node:zlib";
-import type { Value } from "@libsql/client/sqlite3";
+import type { Bytes } from "../net/fetch.ts";
 
-/** The zlib wrapper costs six bytes, and its checksum catches damage inside a row, which SQLite cannot see. */
-export const pack = (content: Uint8Array | string): Uint8Array => deflateSync(content, { level: 1 });
+/** The zlib format. Its wrapper costs six bytes, and its checksum catches damage inside a row, which SQLite cannot see. */
+export interface Packing {
+  pack(content: Uint8Array | string): Bytes | Promise<Bytes>;
+  /** Fails if the bytes are damaged. */
+  unpack(packed: Bytes): Uint8Array | Promise<Uint8Array>;
+}
 
-/** Throws if the column is damaged. */
-export const unpack = (column: Value | undefined): Buffer => inflateSync(new Uint8Array(column as ArrayBuffer));
+async function through(stream: GenericTransformStream, content: Uint8Array | string): Promise<Bytes> {
+  const output = new Blob([content as BlobPart]).stream().pipeThrough(stream);
+  return new Uint8Array(await new Response(output).arrayBuffer());
+}
 
-/** Reads text that was selected `AS BLOB`, because the driver ends a text value at its first NUL. */
-export const textOf = (column: Value | undefined): string => Buffer.from(column as ArrayBuffer).toString();
+/** For a runtime with no `node:zlib`. */
+export const streamPacking: Packing = {
+  pack: (content) => through(new CompressionStream("deflate"), content),
+  unpack: (packed) => through(new DecompressionStream("deflate"), packed),
+};

@@ -1,5 +1,8 @@
 import { FORMAT_VERSION } from "../../core/ports/storage.ts";
-import type { Schema } from "./connection.ts";
+import type { Schema } from "./database.ts";
+
+/** A server takes no pragmas, so there the format is known by the name of an empty table. */
+export const FORMAT_TABLE = "fenceline_format_";
 
 /**
  * A record's key is its stream's id in the high bits and its position in the low 32. So a stream is one range of the
@@ -11,9 +14,13 @@ export const JOURNAL: Schema = {
   // Records are small, and the space left at the end of each page is wasted.
   pageSize: 1024,
   tables: [
+    `CREATE TABLE IF NOT EXISTS ${FORMAT_TABLE}${FORMAT_VERSION} (unused INTEGER)`,
     "CREATE TABLE IF NOT EXISTS streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
     "CREATE TABLE IF NOT EXISTS records (key INTEGER PRIMARY KEY, batch TEXT NOT NULL, body BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS blobs (key TEXT PRIMARY KEY, body BLOB NOT NULL)",
+    `CREATE TABLE IF NOT EXISTS pieces (
+       owner TEXT NOT NULL, digest TEXT NOT NULL, number INTEGER NOT NULL, body BLOB NOT NULL,
+       PRIMARY KEY (owner, digest, number))`,
     `CREATE TABLE IF NOT EXISTS leases (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires REAL NOT NULL)
      WITHOUT ROWID`,
   ],

@@ -1,4 +1,4 @@
-import type { Schema } from "../../storage/connection.ts";
+import type { Schema } from "../../storage/database.ts";
 
 /** A chunk's id is its content's id shifted by this many bits, plus its number. */
 export const CHUNK_BITS = 16;
