@@ -22,11 +22,9 @@ export function readProgram(program: Emission, kind: TurnKind, vocabulary?: Fact
 /** Why none of an emission may run, if so. */
 export function objection(emission: Emission, vocabulary?: FactOf<"vocabulary">): Problem | undefined {
   const { unparsedTail, outside } = readProgram(emission, "inference", vocabulary);
-  if (unparsedTail) return problem(400, "invalid-emission", `Line ${unparsedTail.from.line}: ${unparsedTail.reason}`);
+  const refuse = (detail: string): Problem => problem(400, "invalid-emission", detail);
+  // The output limit can fall anywhere, and asking again would only reach it again.
+  if (unparsedTail && !emission.cutOff) return refuse(`Line ${unparsedTail.from.line}: ${unparsedTail.reason}`);
   if (!outside.some(({ text }) => /^### log:\/\/\/\d+\/\d+\/\d+\//m.test(text))) return undefined;
-  return problem(
-    400,
-    "invalid-emission",
-    "It holds a log row. Only the engine writes those: end your response, and the results will follow.",
-  );
+  return refuse("It holds a log row. Only the engine writes those: end your response, and the results will follow.");
 }
