@@ -76,24 +76,25 @@ export async function serve({ flags, createEngine }: Invocation): Promise<number
   // The port comes first, so that a second server started by mistake leaves the database as it was.
   const url = await listen(listener, settings);
 
-  const told = deferred<string>();
-  const onSignal = (signal: string): void => {
-    // With no handler left, a second signal ends the process at once.
-    for (const name of SIGNALS) process.off(name, onSignal);
-    told.resolve(signal);
+  const told = deferred();
+  for (const name of SIGNALS) process.on(name, told.resolve);
+  const unlisten = (): void => {
+    for (const name of SIGNALS) process.off(name, told.resolve);
   };
-  for (const name of SIGNALS) process.on(name, onSignal);
   try {
     const engine = await createEngine({ storage: db, settings: { ...asked, token }, env: withoutToken(given, token) });
     try {
       server = createServer(engine, { root: flags.root ?? ".", log: printJson });
       log("info", "listening", { url, pid: process.pid, token: settings.token ? undefined : token });
       await told.promise;
+      // With no handler left, a second signal ends the process at once.
+      unlisten();
       await server.drain();
     } finally {
       await engine.close();
     }
   } finally {
+    unlisten();
     await close(listener);
   }
   log("info", "stopped");
