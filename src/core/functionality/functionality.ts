@@ -1,7 +1,7 @@
 import type { Authority } from "../authority/policy.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import type { Problem } from "../contracts/result.ts";
-import type { Attachment, Family } from "../ports/family.ts";
+import type { Family } from "../ports/family.ts";
 import type { Kit } from "../ports/host.ts";
 import { schemeOf } from "../streams/address.ts";
 import { type Author, type DefinitionHost, Definitions } from "./definitions.ts";
@@ -48,7 +48,7 @@ export class Functionality {
   readonly #kit: Kit;
   readonly #host: Omit<DefinitionHost, "isTaken">;
   readonly #reported = new WeakSet<Problem>();
-  readonly #built = new Map<Author, { terms: string; attached: Attachment[]; toolset: Toolset }>();
+  readonly #built = new Map<Author, { terms: string; attached: object[]; toolset: Toolset }>();
 
   constructor(kit: Kit, checkout: Checkout | undefined, host: Omit<DefinitionHost, "isTaken">) {
     this.#kit = kit;
@@ -68,11 +68,12 @@ export class Functionality {
     const results = await Promise.all(wanted.map((definition) => this.definitions.attach(definition, retry)));
     this.#host.attachments.retain(this.#host.state.name, wanted);
 
-    const [attached, sources] = [[] as Attachment[], [] as Source[]];
+    const [attached, sources] = [[] as object[], [] as Source[]];
     for (const [index, { alias, family }] of wanted.entries()) {
       const result = results[index];
       if (result?.ok) {
-        attached.push(result.value);
+        // An attachment replaces its executors when its tools change.
+        attached.push(result.value.executors ?? result.value);
         sources.push({ ...result.value, alias, folder: family.folder });
       } else if (result && !this.#reported.has(result.problem)) {
         this.#reported.add(result.problem);

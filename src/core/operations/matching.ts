@@ -5,14 +5,16 @@ import type { Context } from "../effects/context.ts";
 import type { Corpus, Hit, Source } from "../ports/search.ts";
 import type { Locator } from "../resources/schemes.ts";
 
-async function corpusOf(locator: Locator, paths: readonly string[]): Promise<Corpus> {
-  if (locator.address.scheme === "file" && locator.address.channel === undefined) return { files: paths, texts: [] };
+async function corpusOf(locator: Locator, paths: readonly string[], { formats }: Context): Promise<Corpus> {
+  const areFiles = locator.address.scheme === "file" && locator.address.channel === undefined;
+  // Search reads files in threads, where a host's own format cannot run.
+  const keys = new Set(areFiles ? paths.filter((path) => formats.hosted?.(path)) : paths);
   const texts: Source[] = [];
-  for (const key of paths) {
+  for (const key of keys) {
     const resource = await locator.at(key).read();
     if (resource.ok) texts.push({ key, mimetype: resource.value.mimetype, text: resource.value.lines.text });
   }
-  return { files: [], texts };
+  return { files: keys.size > 0 ? paths.filter((path) => !keys.has(path)) : paths, texts };
 }
 
 /** Which of some paths a pattern matches: in their own order, or by rank for `~`. */
@@ -24,7 +26,7 @@ export async function matching(
   threshold?: number,
 ): Promise<Result<Hit[]>> {
   const { settings, checkout, signal } = context;
-  const corpus = await corpusOf(locator, paths);
+  const corpus = await corpusOf(locator, paths, context);
   const found = await context.search.find({
     matcher,
     corpus,

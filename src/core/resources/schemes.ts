@@ -64,11 +64,11 @@ function schemeFor({ scheme, authority, path }: Address, { tools, self }: World)
   const connector = tools.connectors.find(
     (one) => one.schemes.includes(scheme) && (one.authority ?? authority) === authority,
   );
-  // A connector's scheme also names the streams that it opens, which are numbered like rows.
-  if (connector && (authority !== "" || !/^\d/.test(path))) return remoteScheme(connector);
   const named = ({ executor }: { executor: string }): boolean => schemeOf(executor) === scheme;
   const hasStreams =
     [...tools.executors.keys()].some((executor) => named({ executor })) || [...self.streams.values()].some(named);
+  // A connector's scheme also names the streams that it opens, which are numbered like rows.
+  if (connector && (authority !== "" || !hasStreams || !/^\d/.test(path))) return remoteScheme(connector);
   return hasStreams ? streamScheme : undefined;
 }
 
