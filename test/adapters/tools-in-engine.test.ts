@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { defineTool } from "fenceline";
+import { existsSync, rmSync } from "node:fs";
+import { defineTool, READ_ONLY } from "fenceline";
 import * as v from "valibot";
 import { expect, test, vi } from "vitest";
 import { LAUNCH_IN_PROJECT, user } from "../support/cli.ts";
@@ -38,6 +38,19 @@ test("a model can add a server of its own", async () => {
   const add = op("mcp (add)", JSON.stringify({ alias: "mine", definition: AWKWARD }));
   const { packets } = await converse({}, [add, op("mine (broken_schema)"), answer()]);
   expect(packets[2]).toContain("1:reached");
+});
+
+test("a model's server is not started again for a loop that may not use it", async () => {
+  const definition = { command: "sh", args: ["-c", 'touch ran; exec node "$0"', ...AWKWARD.args] };
+  const script = [op("mcp (add)", JSON.stringify({ alias: "mine", definition })), op("mine (die)", '{"words":"x"}')];
+  const { workspace, root } = await converse({}, (_, index) => script[index] ?? answer(), {
+    settings: { warmMax: 0 },
+  });
+  rmSync(`${root}/ran`);
+  await workspace.run("Look.", { capabilities: READ_ONLY }).result;
+  expect(existsSync(`${root}/ran`)).toBe(false);
+  await workspace.run("Grow.", { capabilities: { only: [{ runtime: "mine", tool: "grow" }] } }).result;
+  expect(existsSync(`${root}/ran`)).toBe(true);
 });
 
 test("a hundred tools of a server add under 1 kB to the first request", async () => {

@@ -8,7 +8,7 @@ import { type Author, type DefinitionHost, Definitions } from "./definitions.ts"
 import { managerOf } from "./manager.ts";
 import { MEMBERS, membersFamily } from "./members.ts";
 import { QUESTION, questionExecutor } from "./question.ts";
-import { type Source, type Toolset, toolsetOf } from "./toolset.ts";
+import { mayStart, type Source, type Toolset, toolsetOf } from "./toolset.ts";
 
 const ENGINE_NAMES = [
   "file",
@@ -64,7 +64,11 @@ export class Functionality {
     onBroken: (alias: string, cause: Problem) => void,
   ): Promise<Toolset> {
     const defined = await Promise.all(this.families.map((family) => this.definitions.of(family)));
-    const wanted = defined.flat().filter(({ enabled }) => enabled);
+    // Starting a server that a model defined runs the model's command, which a later policy may not allow.
+    const wanted = defined
+      .flat()
+      .filter(({ enabled }) => enabled)
+      .filter(({ trusted, family, alias }) => trusted || family.folder !== "tools" || mayStart(terms.authority, alias));
     const results = await Promise.all(wanted.map((definition) => this.definitions.attach(definition, retry)));
     this.#host.attachments.retain(this.#host.state.name, wanted);
 

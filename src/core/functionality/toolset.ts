@@ -38,6 +38,14 @@ export const mayUse = (authority: Authority, executor: Executor): boolean =>
     (tool) => admit(authority, executionOf(executor, tool)).ok,
   );
 
+/** For a server whose tools are not known until it has been started. Only tools that a policy names can differ. */
+export function mayStart(authority: Authority, runtime: string): boolean {
+  const named = Object.values(authority).flatMap(({ only = [] }) => only.map(({ tool }) => tool));
+  return [undefined, ...named].some(
+    (tool) => admit(authority, { operation: "EXEC", access: "execute", runtime, tool, traits: ["web"] }).ok,
+  );
+}
+
 export const mayRead = (authority: Authority, connector: Connector): boolean =>
   admit(authority, { operation: "READ", access: "observe", ...accessTo(connector) }).ok;
 
