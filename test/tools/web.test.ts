@@ -67,6 +67,16 @@ test("the web trait can be denied", async () => {
   expect([(await one(`READ (${url}/)`)).problem?.layer, requests]).toEqual(["service", []]);
 });
 
+test.each([{ deny: [{ scheme: "http" }] }, { only: [{ scheme: "https" }] }])(
+  "%j refuses http",
+  async (capabilities) => {
+    const { url, requests } = await site();
+    const { workspace } = await project({}, { settings: { ...LOCAL.settings, capabilities } });
+    const rows = await workspace.do(op(`READ (${url}/)`) + op(`SEND (${url}/)`, "x"));
+    expect([outcomes(rows), requests]).toEqual([["READ 403", "SEND 403"], []]);
+  },
+);
+
 test("credentials in a URL are refused, and are in no row", async () => {
   const { host, requests } = await site();
   const rows = await (await project({}, LOCAL)).workspace.do(op(`READ (http://ann:hunter2@${host}/)`));

@@ -14,7 +14,8 @@ export const demandOn = (
 ): Demand => ({
   operation,
   access,
-  ...(connector ? accessTo(connector) : { scheme: address.scheme }),
+  ...(connector && accessTo(connector)),
+  scheme: address.scheme,
 });
 
 export const isWorker = ({ address }: Locator): boolean => address.scheme === "worker" && address.bare === true;
