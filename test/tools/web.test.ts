@@ -5,6 +5,7 @@ import type { ProposalEvent } from "fenceline";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocketServer } from "ws";
 import { answer, converse, foundPaths, op, outcomes, project } from "../support/harness.ts";
+import { checkout, scratch } from "../support/scratch.ts";
 
 const LOCAL = { settings: { allowPrivateNetwork: true } };
 
@@ -122,6 +123,17 @@ test("the first read from a host is proposed, and every remote write is", async 
   ]);
   expect([known.requests, refused.requests]).toEqual([["GET /1", "GET /2", "POST /p posted", "PUT /p put"], []]);
   expect((await workspace.allowances.list()).hosts).toEqual([known.host]);
+});
+
+test("a host that another process revokes is asked about again at once", async () => {
+  const { url, host, requests } = await site();
+  const shared = { root: checkout(), storage: `${scratch()}/agent.db` };
+  const other = await project({}, shared);
+  const revoking = () => other.workspace.allowances.revoke(host).then(() => op(`READ (${url}/2)`));
+  const onProposal = (proposal: ProposalEvent) => (requests.length === 0 ? proposal.accept() : proposal.reject());
+  const run = { proposals: "review", onProposal } as const;
+  await converse({}, [op(`READ (${url}/1)`), revoking, answer()], { ...LOCAL, ...shared, run });
+  expect(requests).toEqual(["GET /1"]);
 });
 
 test("an event stream stays open, and KILL closes it without a DELETE", async () => {

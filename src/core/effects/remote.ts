@@ -25,6 +25,8 @@ export function carryOut({ perform }: PreparedRequest, context: Context): Promis
 /** A URL can carry data out, so the first read from a host is proposed. Only a person's yes is remembered. */
 async function agreeToHost(host: string, command: string, url: string, context: Context): Promise<Result<unknown>> {
   const { loop, settings, records } = context;
+  // It may have been revoked by another process a moment ago.
+  await records.catchUp();
   if (isListedHost(host, settings, records)) return ok(undefined);
   const verdict = await reviewOf(
     { op: "READ", targets: [url], command, host },
