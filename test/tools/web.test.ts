@@ -85,6 +85,28 @@ test("credentials in a URL are refused, and are in no row", async () => {
   expect(JSON.stringify(rows)).not.toContain("hunter2");
 });
 
+test("rejecting one host leaves the next of the same step to be asked about", async () => {
+  const [refused, agreed] = [await site(), await site()];
+  const onProposal = (proposal: ProposalEvent) =>
+    proposal.host === refused.host ? proposal.reject() : proposal.accept();
+  const script = [op(`BARE (${refused.url}/)`, "Why?") + op(`BARE (${agreed.url}/)`, "Why?"), "So.", answer()];
+  const { turn } = await converse({}, script, { ...LOCAL, run: { proposals: "review", onProposal } });
+  expect(outcomes(turn(2))).toEqual(["BARE 400", "BARE 200"]);
+});
+
+test("a paused COPY carries on when its host has been agreed to elsewhere", async () => {
+  const { url } = await site();
+  const { workspace, engine, root, read } = await converse(
+    {},
+    [op(`COPY (${url}/) (a.md)`), op(`READ (${url}/)`), answer(), answer()],
+    { ...LOCAL, run: { proposals: "review" } },
+  );
+  const onProposal = (proposal: ProposalEvent) => proposal.accept();
+  await (await engine.workspace({ root })).run("Read it.", { onProposal }).result;
+  await workspace.resume({ onProposal }).result;
+  expect(read("a.md")).toContain("Title");
+});
+
 test("the first read from a host is proposed, and every remote write is", async () => {
   const [known, listed, refused] = [await site(), await site(), await site()];
   const proposed: string[] = [];

@@ -27,15 +27,16 @@ async function agreeToHost(host: string, command: string, url: string, context: 
   const { loop, settings, records } = context;
   // It may have been revoked by another process a moment ago.
   await records.catchUp();
-  if (isListedHost(host, settings, records)) return ok(undefined);
+  const isPending = loop.turn?.proposal?.proposal.host === host;
+  if (!isPending && isListedHost(host, settings, records)) return ok(undefined);
   const verdict = await reviewOf(
     { op: "READ", targets: [url], command, host },
     { op: "READ", status: 200, operands: [url] },
     context,
   );
-  if (!verdict.ok || loop.terms.proposals !== "review") return verdict;
-  await records.append([{ type: "host", host, allowed: true }]);
-  // The same step may go on to propose a write.
+  if (loop.terms.proposals !== "review" || (!verdict.ok && context.signal.aborted)) return verdict;
+  if (verdict.ok) await records.append([{ type: "host", host, allowed: true }]);
+  // The same step may go on to propose a write, or another host.
   context.record({ type: "steps.done", steps: [] });
   return verdict;
 }
