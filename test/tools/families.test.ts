@@ -96,6 +96,14 @@ test("skills are listed at the start, read and run on demand, and found again ea
   expect(outcomes(await workspace.do(op("READ (skill://release/SKILL.md)")))).toEqual(["READ 404"]);
 });
 
+test("a skill's file is run and searched as it is now", async () => {
+  const { workspace } = await project(skill("bake"));
+  const run = op("sh (skill://bake/go.sh)");
+  const rows = await workspace.do(run + op("EDIT (.agents/skills/bake/go.sh) <1>", "echo burnt") + run);
+  expect(rows.filter(({ op }) => op === "READ").map(({ body }) => body?.text)).toEqual(["baked", "burnt"]);
+  expect(outcomes(await workspace.do(op("FIND (skill://bake/**) /burnt/")))).toEqual(["FIND 200"]);
+});
+
 test("a model's definition may not name the host's variables, and one that cannot be prepared is not kept", async () => {
   const { origin, lookups } = await modelServer({ replies: [] });
   const agent = (definition: object) => op("agents (add)", JSON.stringify({ alias: "x", definition }));

@@ -59,6 +59,13 @@ test("a page is Markdown with other channels, is fetched once for its parts, and
   expect(requests).toEqual(["GET /a//b?q=./1", "GET /gone"]);
 });
 
+test("a page that has been written to is fetched again", async () => {
+  const { url, requests } = await site();
+  const { workspace } = await project({}, LOCAL);
+  await workspace.do(op(`READ (${url}/a)`) + op(`EDIT (${url}/a)`, "new") + op(`COPY (${url}/a) (a.md)`));
+  expect(requests).toEqual(["GET /a", "PUT /a new", "GET /a"]);
+});
+
 test("the web trait can be denied", async () => {
   const { url, requests } = await site();
   const { one } = await project(

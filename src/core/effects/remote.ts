@@ -54,7 +54,9 @@ export async function fetchRemote(
   const agreed = host === undefined ? undefined : await agreeToHost(host, description, url, context);
   if (agreed && !agreed.ok) return agreed;
   const answer = await carryOut(request.value, context);
-  if (answer.ok && !isLauncher(answer.value)) context.pages.keep(url, answer.value, context.loop.number);
+  // What can be listed is near at hand, and a kept copy would hide a change to it.
+  if (answer.ok && !isLauncher(answer.value) && !connector.list)
+    context.pages.keep(url, answer.value, context.loop.number);
   return answer;
 }
 

@@ -43,6 +43,10 @@ async function fetchFirst(
   const url = urlOf(address);
   const wantsPart = scope || matcher || address.channel !== undefined;
   if (isRemoteGlob(address) || (wantsPart && context.pages.get(url, context.loop.number))) return undefined;
+  if (connector.list) {
+    const request = connector.prepare({ op: "READ", url, body: "", options: step.options });
+    return request.ok ? undefined : failing(step, request);
+  }
   const answer = await fetchRemote(connector, url, step.options, context);
   if (!answer.ok) return failing(step, answer);
   if (!isLauncher(answer.value)) return undefined;
@@ -83,7 +87,10 @@ export async function planRemote(
       draft,
       proposal,
       start: { executor: locator.address.scheme, url: connector.sockets ? url : undefined },
-      perform: () => carryOut(request.value, context),
+      perform() {
+        context.pages.forget(url);
+        return carryOut(request.value, context);
+      },
     },
   };
 }

@@ -25,6 +25,10 @@ export class Pages {
     for (const oldest of this.#pages.keys()) if (this.#pages.size > PAGES_KEPT) this.#pages.delete(oldest);
   }
 
+  forget(url: string): void {
+    this.#pages.delete(url);
+  }
+
   get urls(): string[] {
     return [...this.#pages.keys()];
   }
