@@ -21,6 +21,13 @@ test("a tool's fault costs one row, and the loop goes on", async () => {
   expect(packets[3]).toMatch(/does not fit half.*it is odd.*half is 4/s);
 });
 
+test("a tool's result is not treated as a terminal's output", async () => {
+  const text = "id\r1\r2\r\n\x1bA";
+  const rows = defineTool({ description: "Gives rows.", input: v.object({}), run: () => text });
+  const { read } = await converse({}, [op("rows"), op("COPY (rows:///1/2/2) (a.csv)"), answer()], { tools: { rows } });
+  expect(read("a.csv")).toBe(text);
+});
+
 test("a server that dies costs one row and is started again, and a checkout's own is never started", async () => {
   const mcpServers = { theirs: { command: "touch", args: ["./ran"] } };
   const script = [op("own (die)", '{"words":"out of ink"}'), op("own (grow)"), op("mcp (discover)")];

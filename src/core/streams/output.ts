@@ -7,7 +7,9 @@ const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/
 const KEPT_EARLY = 256 * 1024;
 
 /** What a terminal would be left showing: no colour codes, and only the last state of a line that was redrawn. */
-export function asDisplayed(raw: string): string {
+export function asDisplayed(raw: string, channel: string): string {
+  // Any other channel holds data, in which a carriage return redraws nothing.
+  if (channel !== "stdout" && channel !== "stderr") return raw.replaceAll("\0", "␀");
   const text = raw.replace(ESCAPES, "").replaceAll("\0", "␀");
   if (!text.includes("\r")) return text;
   const lastDrawn = (line: string): string => line.split("\r").findLast(Boolean) ?? "";
@@ -18,13 +20,15 @@ export function asDisplayed(raw: string): string {
 export class Output {
   /** Of everything written. */
   length = 0;
+  readonly #channel: string;
   readonly #half: number;
   #head = "";
   #tail: string[] = [];
   #tailLength = 0;
   #kept = 0;
 
-  constructor(limit: number) {
+  constructor(channel: string, limit: number) {
+    this.#channel = channel;
     this.#half = Math.ceil(limit / 2);
   }
 
@@ -56,6 +60,7 @@ export class Output {
     const kept = this.#tail.join("");
     const tail = kept.slice(boundary(kept, Math.max(0, kept.length - this.#half)));
     const missing = this.length - this.#head.length - tail.length;
-    return asDisplayed(this.#head + (missing > 0 ? `\n[${missing} characters of output were not kept]\n` : "") + tail);
+    const gap = missing > 0 ? `\n[${missing} characters of output were not kept]\n` : "";
+    return asDisplayed(this.#head + gap + tail, this.#channel);
   }
 }

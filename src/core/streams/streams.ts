@@ -81,7 +81,7 @@ export class Streams {
   start(start: StreamStart, launcher: Launcher, manner: Manner, behind?: LiveStream): void {
     const { system, maxStreamBytes } = this.#host;
     const [ended, started, controller] = [deferred(), deferred<Run | undefined>(), new AbortController()];
-    const outputs = new Map(launcher.channels.map((channel) => [channel, new Output(maxStreamBytes)]));
+    const outputs = new Map(launcher.channels.map((channel) => [channel, new Output(channel, maxStreamBytes)]));
     const stream: LiveStream = {
       ...start,
       manner,

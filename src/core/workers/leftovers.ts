@@ -20,7 +20,7 @@ export async function settleLeftovers(worker: Worker, loop: Loop): Promise<void>
     else {
       if (remains) await session.services.root.kit.executors.find(({ name }) => name === executor)?.reap?.(remains);
       const texts = Object.entries("stderr" in kept ? { stdout: "", ...kept } : kept);
-      const channels = Object.fromEntries(texts.map(([channel, text]) => [channel, asDisplayed(text)]));
+      const channels = Object.fromEntries(texts.map(([channel, text]) => [channel, asDisplayed(text, channel)]));
       worker.record({ type: "stream.ended", path, end: { status: 500, problem: lost, channels } });
     }
   }
