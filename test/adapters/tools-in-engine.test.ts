@@ -70,6 +70,23 @@ test("a hundred tools of a server add under 1 kB to the first request", async ()
   expect(added).toBeLessThan(1000);
 });
 
+test("an add that is killed while its server starts defines nothing", async () => {
+  const wait = 'until [ -e go ]; do sleep 0.02; done; exec node "$0"';
+  const definition = { command: "sh", args: ["-c", wait, ...AWKWARD.args] };
+  const script = [op("mcp (add)", JSON.stringify({ alias: "mine", definition })), op("KILL (mcp:///1/2/2)")];
+  const again = op(
+    "mcp (add)",
+    JSON.stringify({
+      alias: "other",
+      definition: { ...definition, args: ["-c", `touch go; sleep 0.5; ${wait}`, ...AWKWARD.args] },
+    }),
+  );
+  const { workspace } = await converse({}, (_, index) => [...script, again + op("WAIT")][index] ?? answer(), {
+    settings: { settleMs: 50 },
+  });
+  expect(await workspace.manage("mcp", "list", {})).toMatchObject([{ alias: "other" }]);
+});
+
 test("the order in which a server lists its tools changes no byte of a request", async () => {
   const requests = async (env: object) => {
     const script = [op("READ (worker://~/_plurnk/tools/own.md)"), answer()];

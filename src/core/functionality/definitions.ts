@@ -100,7 +100,13 @@ export class Definitions {
   }
 
   /** A change is recorded at once, and reaches the worker's tools when its next turn begins. */
-  async perform(family: Family, verb: Verb, input: Input, author: Author): Promise<Result<unknown>> {
+  async perform(
+    family: Family,
+    verb: Verb,
+    input: Input,
+    author: Author,
+    signal?: AbortSignal,
+  ): Promise<Result<unknown>> {
     if (verb === "discover") return family.discover(input, this.#host.isKnownHost);
     const all = await this.of(family);
     if (verb === "list") return ok(await Promise.all(all.map((defined) => this.#describe(defined))));
@@ -124,11 +130,12 @@ export class Definitions {
     if (family.name === MEMBERS && author === "model" && subject.origin !== "model") {
       return fail(403, "model-scope", `${alias} is the user's definition, so only they can change it.`);
     }
-    return verb === "remove" ? this.#remove(subject) : this.#switch(subject, verb !== "disable", !known);
+    return verb === "remove" ? this.#remove(subject) : this.#switch(subject, verb !== "disable", !known, signal);
   }
 
-  async #switch(subject: Defined, enabled: boolean, isNew: boolean): Promise<Result<unknown>> {
+  async #switch(subject: Defined, enabled: boolean, isNew: boolean, signal?: AbortSignal): Promise<Result<unknown>> {
     const attached = enabled ? await this.attach(subject, true) : undefined;
+    if (signal?.aborted) return fail(499, "killed", "It was stopped, so nothing was changed.");
     // A new definition that cannot be prepared is not kept, unless all it lacks is authorization.
     if (attached && !attached.ok && isNew && attached.problem.status !== 401) return attached;
     const { family, alias, origin, definition } = subject;

@@ -41,7 +41,7 @@ export const managerOf = (family: Family, definitions: Definitions, author: Auth
       effect: verb === "list" || verb === "discover" ? "read" : "host",
       tool: verb,
       command: `${family.name} ${verb} ${JSON.stringify(input.value)}`,
-      ...jsonTask(() => definitions.perform(family, verb, input.value, author)),
+      ...jsonTask(({ signal }) => definitions.perform(family, verb, input.value, author, signal)),
     });
   },
 });
