@@ -28,6 +28,14 @@ async function site(handler?: RequestListener) {
   return { server, host, url: `http://${host}`, requests };
 }
 
+test("a remote write does not overtake the command above it", async () => {
+  const { url, requests } = await site();
+  const script = [op("sh", "sleep 60") + op(`SEND (${url}/deploy)`, "now") + op("KILL (sh:///1/2/2)")];
+  const settings = { ...LOCAL.settings, settleMs: 10 };
+  const { turn } = await converse({}, (_, index) => script[index] ?? answer(), { settings });
+  expect([outcomes(turn(2)), requests]).toEqual([["sh 200", "SEND 425", "KILL 200"], []]);
+});
+
 test("by default a private address is refused, and nothing is sent", async () => {
   const { url, requests } = await site();
   const rows = await (await project({})).workspace.do(

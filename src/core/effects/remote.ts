@@ -81,6 +81,8 @@ export async function fetchPage(connector: Connector, url: string, context: Cont
 export interface PlannedCall {
   draft: Draft;
   proposal: Omit<Proposal, "id">;
+  /** Input is for a command that is running, so it does not wait for one to end. */
+  isInput?: boolean;
   /** For the stream, should the answer be one. */
   start: PlannedCommand["start"];
   perform(): Promise<Result<Page | Launcher | undefined>>;

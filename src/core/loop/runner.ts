@@ -10,6 +10,15 @@ import { failed, type Plan, type Step } from "../operations/step.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import type { Program } from "./program.ts";
 
+const EARLY = problem(
+  425,
+  "command-running",
+  "A command earlier in this turn is still running, so this was not written.",
+  {
+    recovery: "WAIT for the command, then send this again.",
+  },
+);
+
 const startedThisTurn = (context: Context): LiveStream[] =>
   context.streams.live.filter(
     ({ path, manner }) => manner !== "open" && path.startsWith(`${context.loop.number}/${openTurn(context).number}/`),
@@ -28,20 +37,13 @@ async function perform(step: Step, plan: Plan, running: LiveStream | undefined, 
   const steps = [step, ...(plan.absorbs ?? [])].map(({ index }) => index);
   if (plan.command) return performCommand(step.index, plan.command, running, context);
 
+  if (plan.call && running && !plan.call.isInput) return finishSteps(context, steps, [failed(step, EARLY)]);
   if (plan.call) return performCall(step.index, plan.call, context);
 
   let succeeded = true;
   if (plan.writes) {
-    const early = problem(
-      425,
-      "command-running",
-      "A command earlier in this turn is still running, so this was not written.",
-      {
-        recovery: "WAIT for the command, then send this again.",
-      },
-    );
     const writes = plan.writes.map((write) =>
-      running && write.changes.length > 0 ? refusedWrite(write, early) : write,
+      running && write.changes.length > 0 ? refusedWrite(write, EARLY) : write,
     );
     succeeded = await performWrites(steps, writes, context);
   } else finishSteps(context, steps, plan.act?.() ?? plan.rows ?? []);

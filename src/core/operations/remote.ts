@@ -24,7 +24,7 @@ export async function feed(stream: LiveStream, step: RemoteStep, context: Contex
     const sent = await input.value(text);
     return sent.ok ? ok(undefined) : sent;
   };
-  return { call: { draft, proposal, start: stream, perform } };
+  return { call: { draft, proposal, start: stream, perform, isInput: true } };
 }
 
 export async function stopLive(stream: LiveStream, step: Step, context: Context): Promise<Plan> {
