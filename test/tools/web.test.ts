@@ -191,6 +191,22 @@ test("an event stream stays open, and KILL closes it without a DELETE", async ()
   expect([turn(3)[0].body?.text, requests]).toEqual([expect.stringContaining("tick"), ["GET /feed"]]);
 });
 
+test("SEND posts to an address whose event stream is open", async () => {
+  const { url, requests } = await site(({ method }, response) =>
+    method === "GET"
+      ? response.writeHead(200, { "content-type": "text/event-stream" }).write("data: tick\n\n")
+      : response.end(),
+  );
+  const script = [
+    op(`READ (${url}/feed)`),
+    op(`SEND (${url}/feed)`, "hello") + op(`KILL (${url}/feed)`),
+    answer(),
+    answer(),
+  ];
+  await converse({}, script, LOCAL);
+  expect(requests).toEqual(["GET /feed", "POST /feed hello"]);
+});
+
 test("a socket that SEND opens is the one that later operations reach", async () => {
   const { server, host } = await site();
   const frames: string[] = [];

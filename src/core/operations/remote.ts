@@ -76,7 +76,8 @@ export async function planRemote(
       ),
     );
   }
-  if (live) return op === "KILL" ? stopLive(live, step, context) : feed(live, step, context);
+  if (live && op === "KILL") return stopLive(live, step, context);
+  if (live && connector.sockets) return feed(live, step, context);
 
   const request = connector.prepare({ op, url, body: bodyOf(step), options: step.options });
   if (!request.ok) return failing(step, request);
