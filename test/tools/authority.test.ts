@@ -131,6 +131,7 @@ const commands: [command: string, asked: boolean, heading?: string][] = [
   ["git status --short 'a b' \"c\"", false],
   ["git 'status'", false],
   ["git statusx", true],
+  ["git status\u00a0", true],
   ["git", true],
   ["git status && touch x", true],
   ["git status; touch x", true],
@@ -182,6 +183,12 @@ test("a prefix belongs to its root, is revoked at once by another process, and n
     run: { proposals: "review", onProposal },
   });
   expect(asked).toEqual(["git status -s"]);
+});
+
+test("a command of any length is asked about", async () => {
+  const run = { proposals: "review", onProposal: (proposal: ProposalEvent) => proposal.reject() } as const;
+  const { turn } = await converse(TREE, [op("sh", `echo ${"a".repeat(12e6)}`), answer()], { run });
+  expect(outcomes(turn(2))).toEqual(["sh 400"]);
 });
 
 test("the engine's own database is never a member", async () => {
