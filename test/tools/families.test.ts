@@ -113,6 +113,11 @@ test("a model's definition may not name the host's variables, and one that canno
   expect([await workspace.manage("agents", "list"), lookups]).toEqual([[], []]);
 });
 
+test("a skill with a dot in its name can be disabled", async () => {
+  const { workspace } = await project(skill("v1.2"));
+  expect(await workspace.manage("skills", "disable", { alias: "v1.2" })).toMatchObject({ state: "disabled" });
+});
+
 test("a client's change is refused while the loop is running", async () => {
   const model = scriptedModel(() => new Promise(() => {}));
   const { workspace } = await project({}, { model });

@@ -13,7 +13,8 @@ export type Verb = (typeof VERBS)[number];
 export type Author = "model" | "client";
 
 const Alias = v.pipe(v.string(), v.regex(/^[A-Za-z0-9][\w-]{0,63}$/));
-const Named = v.strictObject({ alias: Alias });
+// A skill's folder or an operator's server may have a name that could not be added.
+const Named = v.strictObject({ alias: v.pipe(v.string(), v.nonEmpty()) });
 
 const INPUTS = {
   list: v.strictObject({}),
