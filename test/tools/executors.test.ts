@@ -139,6 +139,13 @@ test("a provider's key reaches no command, event or stored row, whatever is allo
   expect([all.includes("SHOWN=yes"), all.includes("canary-1"), all.includes("DB=live")]).toEqual([true, false, false]);
 });
 
+test("the engine's settings reach no command, whatever is allowed", async () => {
+  const env = { FENCELINE_TOKEN: "canary", FENCELINE_MODEL: '{"apiKey":"canary"}', OTHER: "canary" };
+  const { workspace } = await project({}, { env, settings: { envAllow: ["*"] } });
+  const [, output] = await workspace.do(op("sh", "env | grep =.*canary"));
+  expect(output.body?.text).toBe("OTHER=canary");
+});
+
 test("a command's end is its own exit, and what it left running goes with the loop", async () => {
   const { result, root } = await converse(TREE, [op("sh", "(sleep 0.5; touch late) & echo up"), answer()]);
   await new Promise((resolve) => setTimeout(resolve, 700));

@@ -15,6 +15,9 @@ const UNATTENDED = {
   SSH_ASKPASS_REQUIRE: "never",
 };
 
+/** Starts the variables that hold the engine's settings, among them models' keys and the server's token. */
+const SETTINGS = "FENCELINE_";
+
 const allows = (pattern: string, name: string): boolean =>
   pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern;
 
@@ -25,7 +28,9 @@ export function commandEnvironment(
 ): Variables {
   const withheld = new Set(secrets);
   const passed = Object.keys(env)
-    .filter((name) => envAllow.some((pattern) => allows(pattern, name)) && !withheld.has(name))
+    .filter(
+      (name) => envAllow.some((pattern) => allows(pattern, name)) && !withheld.has(name) && !name.startsWith(SETTINGS),
+    )
     .map((name) => [name, env[name]])
     .filter(([, value]) => value !== undefined);
   return { ...Object.fromEntries(passed), ...UNATTENDED, ...own };
