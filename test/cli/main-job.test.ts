@@ -95,6 +95,15 @@ test("with nobody to ask it stops, says how to resume, and resumes without askin
   expect((await fenceline(["resume"])).stderr).toContain("no unfinished loop");
 });
 
+test("a loop that was started with --read-only is still so when it is resumed", async () => {
+  const server = await modelServer({ replies: [{ status: 402 }, op("EDIT (a.txt) <1>", "A"), answer()] });
+  const root = checkout({ "a.txt": "a\n" });
+  const { fenceline } = user(root);
+  expect((await fenceline(["run", "Look.", "--read-only", ...local(server.url)])).code).toBe(3);
+  expect((await fenceline(["resume", "--approve", "accept"])).code).toBe(0);
+  expect(git(root, "status", "--porcelain")).toBe("");
+});
+
 test("--continue goes on in the last conversation, and cancel ends an unfinished one", async () => {
   const server = await modelServer({ replies: [answer("one"), op("sh", "touch ran"), answer("three")] });
   const root = checkout({ "a.txt": "a\n" });

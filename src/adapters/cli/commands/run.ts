@@ -1,6 +1,7 @@
 import process from "node:process";
 import * as v from "valibot";
 import type { Engine, Provider, RunOptions } from "../../../core/api.ts";
+import { READ_ONLY } from "../../../core/authority/policy.ts";
 import { RecordedReply, type Recording } from "../../../core/history/recording.ts";
 import { replayModel } from "../../testing/index.ts";
 import { readJsonFile } from "../config.ts";
@@ -22,6 +23,7 @@ function replayed({ replay }: Flags, played?: Recording): Provider | undefined {
 const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
   questions: canAsk(),
   proposals: flags.approve ? settings.proposals : undefined,
+  capabilities: flags["read-only"] ? READ_ONLY : undefined,
   effort: flags.effort ? settings.effort : undefined,
   maxTurns: flags["max-turns"] ? settings.maxTurns : undefined,
   maxCostUsd: flags["max-cost"] ? settings.maxCostUsd : undefined,
