@@ -128,6 +128,16 @@ test("Ctrl-C cancels the loop and stops its command", async () => {
   expect(statSync(join(root, "beats")).size).toBe(size);
 });
 
+test("the command that it gives for resuming keeps the same files in and out of view", async () => {
+  const server = await modelServer({ replies: [op("EDIT (a.txt) <1>", "A"), op("READ (private.txt)"), answer()] });
+  const { fenceline } = user(scratch({ "a.txt": "a\n", "private.txt": "canary\n" }));
+  const files = ["--include", "a.txt", "--include", "private.txt", "--exclude", "private.txt"];
+  const { stderr } = await fenceline(["run", "Go", ...files, ...local(server.url)]);
+  const given = /`fenceline (.*?)`/.exec(stderr)?.[1].split(" ") ?? [];
+  expect((await fenceline([...given, "--approve", "accept"])).code).toBe(0);
+  expect(server.requests[2].user).not.toContain("canary");
+});
+
 test("--json is one event a line, with U+2028 escaped", async () => {
   const server = await modelServer({ replies: [op("READ (a.txt)"), answer("x\u2028y")] });
   const { stdout } = await user(checkout({ "a.txt": "a\u2028b\n" })).fenceline([

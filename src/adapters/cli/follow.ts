@@ -9,14 +9,16 @@ import { canAsk, paint, print, printJson, quote, say, visible } from "./terminal
 
 const EXIT = { concluded: 0, failed: 1, stopped: 3, cancelled: 130 };
 
-function resumeCommand({ name }: Workspace, { db, replay }: Flags): string {
+/** The journal does not hold these. Nor does it hold `--set`, whose values may be keys and so are not printed. */
+const REPEATED = ["db", "replay", "include", "exclude"] as const;
+
+function resumeCommand({ name }: Workspace, flags: Flags): string {
   const program = process.env.npm_lifecycle_event === "start" ? "npm start --" : "fenceline";
   return [
     program,
     "resume --workspace",
     name,
-    ...(db ? ["--db", quote(db)] : []),
-    ...(replay ? ["--replay", quote(replay)] : []),
+    ...REPEATED.flatMap((flag) => [flags[flag] ?? []].flat().map((value) => `--${flag} ${quote(value)}`)),
   ].join(" ");
 }
 
@@ -31,7 +33,11 @@ function report({ status, content, problem, reason, usage }: RunResult, workspac
     const how = isKind(reason, "awaiting-decision")
       ? `Decide at a terminal with \`${resume}\`, or add --approve accept or --approve reject.`
       : `Carry on with \`${resume}\`.`;
-    say(visible(`fenceline: ${new FencelineError(reason).message} ${how}`));
+    say(
+      visible(
+        `fenceline: ${new FencelineError(reason).message} ${how}${flags.set ? " Give the same --set flags again." : ""}`,
+      ),
+    );
     return EXIT.stopped;
   }
   if (problem) say(visible(`fenceline: ${new FencelineError(problem).message}`.replaceAll("\n", " ")));
