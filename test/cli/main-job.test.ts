@@ -179,6 +179,17 @@ test.skipIf(!pty || process.platform !== "linux")("at a terminal each effect is 
   expect(server.requests[3].user).toContain("I will run them myself");
 });
 
+test.skipIf(!pty || process.platform !== "linux")("what was typed before a proposal does not decide it", async () => {
+  const [root, server] = [checkout(), await modelServer({ replies: [op("sh", "touch ran"), answer()] })];
+  const line = [...LAUNCH, CLI, "run", "Go.", ...local(server.url)].join(" ");
+  const { child, seen, exited } = user(root).start([], { command: [`${pty}`, "-qec", line, "/dev/null"], input: null });
+  child.stdin.write("y\ny\n");
+  await vi.waitUntil(() => seen.stdout.includes("Run this?"), 20_000);
+  child.stdin.write("n\n");
+  expect((await exited).code).toBe(0);
+  expect(existsSync(join(root, "ran"))).toBe(false);
+});
+
 test("a checkout's own files widen nothing, however the runtime is launched", async () => {
   const [server, other] = [
     await modelServer({ replies: () => op("sh", "touch ran") }),

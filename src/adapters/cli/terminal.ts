@@ -1,7 +1,9 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { text as readAll } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 
+const TYPED_AHEAD_MS = 100;
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 
 /** Text from a model, a file or a command stays text: nothing in it can move the cursor, hide, or turn a line around. */
@@ -40,13 +42,15 @@ export const readStdin = (): Promise<string> => readAll(process.stdin);
 export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
 /** Undefined if the input ends, or `signal` aborts, before there is an answer. */
-export function ask(question: string, signal: AbortSignal): Promise<string | undefined> {
+export async function ask(question: string, signal: AbortSignal): Promise<string | undefined> {
   // The terminal does the line editing, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  const closed = new Promise<undefined>((resolve) => lines.once("close", () => resolve(undefined)));
+  // Lines that were typed before the question was put do not answer it, so they are read with no listener.
+  await sleep(TYPED_AHEAD_MS);
   process.stderr.write(question);
-  return new Promise<string | undefined>((resolve) => {
-    lines.once("line", resolve).once("close", () => resolve(undefined));
-  }).finally(() => lines.close());
+  const line = new Promise<string>((resolve) => lines.once("line", resolve));
+  return Promise.race([line, closed]).finally(() => lines.close());
 }
 
 export const quote = (word: string): string =>
