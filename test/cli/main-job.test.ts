@@ -214,6 +214,20 @@ test("a checkout's own files widen nothing, however the runtime is launched", as
   expect([...other.requests, ...other.lookups]).toEqual([]);
 });
 
+test.skipIf(!pty || process.platform !== "linux")(
+  "once a terminal's input has ended, a proposal stops the run",
+  async () => {
+    const server = await modelServer({ replies: [op("sh", "true")] });
+    const line = [...LAUNCH, CLI, "run", "-", ...local(server.url)].join(" ");
+    const { child, exited } = user(checkout()).start([], {
+      command: [`${pty}`, "-qec", line, "/dev/null"],
+      input: null,
+    });
+    child.stdin.write("Go.\n\x04");
+    expect((await exited).code).toBe(3);
+  },
+);
+
 test("`npm start` with no task replays the recording on real files", async () => {
   const { code, stdout, stderr } = await user(scratch()).fenceline([], {
     command: [...LAUNCH, here("../../scripts/start.mjs")],

@@ -39,7 +39,8 @@ export const printJson = (value: unknown): void =>
 
 export const readStdin = (): Promise<string> => readAll(process.stdin);
 
-export const canAsk = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+export const canAsk = (): boolean =>
+  Boolean(process.stdin.isTTY && process.stderr.isTTY) && !process.stdin.readableEnded;
 
 /** Undefined if the input ends, or `signal` aborts, before there is an answer. */
 export async function ask(question: string, signal: AbortSignal): Promise<string | undefined> {
