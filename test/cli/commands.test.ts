@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { user } from "../support/cli.ts";
+import { CLI, LAUNCH, user } from "../support/cli.ts";
 import { answer, op } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
 import { checkout, scratch, writeTree } from "../support/scratch.ts";
@@ -92,6 +92,16 @@ test("a flag wins over a variable, and a variable over the user's file", async (
 
   writeTree(home, { ".config/fenceline/config.json": '{\n"recap": "x",\n}' });
   expect((await fenceline(["run", "Go"])).stderr).toMatch(/config\.json is not valid JSON.*trailing commas/);
+});
+
+test.skipIf(!existsSync("/dev/full"))("output that cannot be written is a failure", async () => {
+  const command = ["sh", "-c", '"$@" > /dev/full', "sh", ...LAUNCH, CLI];
+  const { code, stderr } = await user(checkout({ "a.txt": "a\n" })).fenceline(["do"], {
+    command,
+    input: op("READ (a.txt)"),
+  });
+  expect(stderr).toMatch(/^fenceline: [^\n]+\n$/);
+  expect(code).toBe(1);
 });
 
 test("help lists the commands and each one's flags", async () => {

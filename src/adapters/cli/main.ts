@@ -1,5 +1,6 @@
 import process from "node:process";
 import { FencelineError, isKind, messageOf } from "../../core/contracts/result.ts";
+import { codeOf, reasonOf } from "../system/errors.ts";
 import { type FlagName, flagOf, misuse, readFlags } from "./flags.ts";
 import type { CreateEngine, Invocation } from "./invocation.ts";
 import { print, say, visible } from "./terminal.ts";
@@ -160,10 +161,20 @@ async function dispatch([name = "--help", ...args]: string[], createEngine: Crea
   return (await command.load())({ flags, words, createEngine });
 }
 
+function failOnLostOutput(error: unknown): void {
+  // A reader that has seen enough, such as `head`, is no failure.
+  if (codeOf(error) === "EPIPE") return;
+  say(`fenceline: The output could not be written: ${reasonOf(error)}. Make room, or send it elsewhere.`);
+  // The error may come before or after the command has given its own code.
+  process.once("exit", () => {
+    process.exitCode ||= 1;
+  });
+}
+
 /** Runs the command line and gives its exit code. A failure is one line on stderr. */
 export async function main(args: string[], createEngine: CreateEngine): Promise<number> {
-  // A reader that has seen enough, such as `head`, is no failure.
-  for (const output of [process.stdout, process.stderr]) output.on("error", () => {});
+  process.stderr.on("error", () => {});
+  process.stdout.on("error", () => {}).once("error", failOnLostOutput);
   try {
     return await dispatch(args, createEngine);
   } catch (error) {
