@@ -116,6 +116,16 @@ test("--continue goes on in the last conversation, and cancel ends an unfinished
   expect(existsSync(join(root, "ran"))).toBe(false);
 });
 
+test("resume refuses a limit that it would not keep", async () => {
+  const server = await modelServer({ replies: [op("sh", "true"), answer()] });
+  const { fenceline } = user(checkout());
+  await fenceline(["run", "Go", "--max-turns", "5", ...local(server.url)]);
+  const resume = (...limit: string[]) => fenceline(["resume", "--approve", "accept", ...limit]);
+  expect((await resume("--max-turns", "1")).stderr).toContain("maxTurns cannot be changed");
+  expect((await resume("--max-cost", "1")).stderr).toContain("maxCostUsd cannot be changed");
+  expect((await resume("--max-turns", "5")).code).toBe(0);
+});
+
 test("Ctrl-C cancels the loop and stops its command", async () => {
   const server = await modelServer({ replies: [op("sh", "while :; do echo >> beats; sleep 0.02; done") + op("WAIT")] });
   const root = checkout();

@@ -50,12 +50,12 @@ export const resume = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags } = invocation;
     const workspace = await earlierWorkspace(engine, flags, "unfinished");
-    const model = flags.replay
-      ? replayed(flags, await engine.recording(workspace.name))
-      : askedTerms(flags, engine).model;
+    // `--approve` decides proposals and `--read-only` binds this process. Other terms must be the loop's own.
+    const { proposals: _proposals, capabilities: _capabilities, ...terms } = askedTerms(flags, engine);
+    const model = flags.replay ? replayed(flags, await engine.recording(workspace.name)) : terms.model;
     // A loop that was started under review is decided for only by an explicit flag, never by a standing setting.
     return follow(
-      workspace.resume({ model, questions: canAsk() }),
+      workspace.resume({ ...terms, model }),
       workspace,
       flags,
       flags.approve ? engine.settings.proposals : "review",
