@@ -58,6 +58,17 @@ test("`do` runs operations in order with no model, and fails if one does", async
   expect((await fenceline(["do"], { input: "READ a.txt" })).stderr).toContain("fenced block");
 });
 
+test("the file's database never lands in the checkout", async () => {
+  const root = checkout();
+  const { fenceline, home } = user(root);
+  writeTree(home, { ".config/fenceline/config.json": '{ "db": "~/agent.db" }' });
+  expect((await fenceline(["workspaces"])).code).toBe(0);
+  expect([existsSync(join(home, "agent.db")), existsSync(join(root, "~"))]).toEqual([true, false]);
+
+  writeTree(home, { ".config/fenceline/config.json": '{ "db": "agent.db" }' });
+  expect((await fenceline(["workspaces"])).stderr).toMatch(/config\.json: db is a relative path/);
+});
+
 test("`parse` prints a reading and runs nothing", async () => {
   const { fenceline } = user(scratch());
   const { code, stdout } = await fenceline(["parse"], {

@@ -5,7 +5,7 @@ import { isRecord } from "../../core/contracts/json.ts";
 import { FencelineError, messageOf, type Problem, problem } from "../../core/contracts/result.ts";
 import { isSetting, readSettings, settingFromText, unknownSetting } from "../../core/settings/read.ts";
 import { SETTINGS, type Settings } from "../../core/settings/settings.ts";
-import { configFolder } from "../host/places.ts";
+import { configFolder, homeOf } from "../host/places.ts";
 import { codeOf, reasonOf } from "../system/errors.ts";
 import type { Environment } from "../system/programs.ts";
 import { type FlagName, type Flags, flagOf, misuse } from "./flags.ts";
@@ -89,6 +89,13 @@ export function configure(flags: Flags, env: Environment): { settings: Partial<S
   const { db, ...fromFile } = file;
   if (db !== undefined && typeof db !== "string") throw misuse(`${path}: db must be a path or a URL.`);
 
+  // A relative path would put a journal in whichever checkout the command is run in.
+  if (db !== undefined && !/^(~\/|(file:)?(\/|:memory:$)|[a-z]+:\/\/)/i.test(db))
+    throw refusedAt(
+      path,
+      problem(400, "invalid-database", "db is a relative path.", { recovery: "Start it with / or ~/." }),
+    );
+
   const policy = readTextFile(join(configFolder(env), "AGENTS.md"))?.trim();
   const layers = [{ policy }, checked(path, fromFile), ...variableLayers(env), ...flagLayers(flags)];
   // An exclusion or a denial is a promise, so a later layer adds to it and cannot take it back.
@@ -97,6 +104,6 @@ export function configure(flags: Flags, env: Environment): { settings: Partial<S
   const capabilities = intersection(flags["read-only"] ? [...policies, READ_ONLY] : policies);
   return {
     settings: Object.assign({}, ...layers, { exclude, capabilities }),
-    db: flags.db ?? (env.FENCELINE_DB || db),
+    db: (flags.db ?? (env.FENCELINE_DB || db))?.replace(/^~(?=\/)/, () => homeOf(env)),
   };
 }
