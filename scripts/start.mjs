@@ -55,6 +55,9 @@ async function demonstrate() {
   console.error(`\n${git("diff")}\nFor a task of your own: npm start -- "what to do" --root path/to/checkout`);
 }
 
+// npm moves to the package's folder, but paths and the default root are meant from where the command was typed.
+if (process.env.npm_lifecycle_event === "start" && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
+
 const args = process.argv.slice(2);
 const isCommand =
   /^(run|resume|cancel|do|undo|log|digest|models|parse|allow|serve|workspaces|prune|export|import|--help|--version)$/.test(

@@ -246,3 +246,12 @@ test("`npm start` with no task replays the recording on real files", async () =>
   expect(stderr).toMatch(/is a recording.*exit 0.*^\+.*discount\(goods/ms);
   expect(stdout).not.toBe("");
 });
+
+test("`npm start` works on the checkout that it was typed in", async () => {
+  const { stdout } = await user(scratch()).fenceline(["do"], {
+    command: [...LAUNCH, here("../../scripts/start.mjs")],
+    env: { npm_lifecycle_event: "start", INIT_CWD: checkout({ "a.txt": "mine\n" }) },
+    input: op("READ (a.txt)"),
+  });
+  expect(stdout).toContain("mine");
+});
