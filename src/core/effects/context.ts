@@ -57,6 +57,8 @@ export interface Context extends World {
   readonly authority: Authority;
   readonly team: Team;
   readonly loop: Loop;
+  /** Admits the step that is under way once more. Policy can change while its proposal waits. */
+  readmit?(): Result<void>;
 
   record(fact: WorkerFact): void;
   recordShared(fact: WorkspaceFact): void;
@@ -88,8 +90,9 @@ export function addRow(context: Pick<Context, "loop" | "record">, draft: Draft):
   const origin = draft.origin ?? (turn.kind === "inference" ? undefined : loop.terms.route ? "_plurnk" : "client");
   const problem = draft.problem && { ...draft.problem, instance: `log:///${nextPath(context)}/${draft.op}` };
   const tags = turn.kind === "initialization" ? ["_plurnk", draft.op === "COPY" ? "backup" : "init"] : draft.tags;
-  const place = { loop: loop.number, turn: turn.number, sequence: turn.rows + 1 };
-  context.record({ type: "row", row: { ...place, ...draft, origin, problem, tags } });
+  // An object that starts with a spread gets a shape of its own in V8, which makes every sweep of the log slow.
+  const row = { loop: loop.number, turn: turn.number, sequence: turn.rows + 1, ...draft, origin, problem, tags };
+  context.record({ type: "row", row });
 }
 
 /** Records the rows of some steps together with the fact that they are done. */
