@@ -30,8 +30,9 @@ function race(...jobs) {
 
 function report(name, figures, ratio, bound) {
   if (ratio > bound) process.exitCode = 1;
-  const limit = bound < Infinity ? ` (at most ${bound}x)` : "";
-  console.log(`${name.padEnd(34)}${figures.padEnd(44)}${ratio.toFixed(1)}x${limit}${ratio > bound ? " MISSED" : ""}`);
+  console.log(
+    `${name.padEnd(34)}${figures.padEnd(44)}${ratio.toFixed(1)}x (at most ${bound}x)${ratio > bound ? " MISSED" : ""}`,
+  );
 }
 
 function compare(name, texts, bound) {
@@ -79,10 +80,6 @@ const TANGLES = {
   "no closers": (count) => drawn(["```READ (f#.ts)", "```EDIT (f#.ts) <1,2>", "````NOTE", "```sh"], count),
 };
 
-// Here nothing nests: the parser builds 3,500 statements where markdown-it sees one open block. The ratio is shown,
-// and only the growth is held to a bound.
-const UNBOUNDED = "no closers";
-
 const cold = Array.from({ length: 9 }, () => {
   const script = `const a = performance.now(); const { parse } = await import(${JSON.stringify(entry)});
     const b = performance.now(); parse(${JSON.stringify(TURN)}); console.log(JSON.stringify([b - a, performance.now() - b]));`;
@@ -106,7 +103,7 @@ if (existsSync(recorded)) {
 
 for (const [name, tangle] of Object.entries(TANGLES)) {
   const [small, large] = [tangle(3_500), tangle(35_000)];
-  compare(`3,500: ${name}`, [small], name === UNBOUNDED ? Infinity : 10);
+  compare(`3,500: ${name}`, [small], 10);
   // Ten small parses against one large, so that both pay for collecting their garbage.
   const [tenSmall, tenfold] = race(
     () => Array.from({ length: 10 }, () => parse(small).statements.length),

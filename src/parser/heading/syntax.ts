@@ -7,7 +7,7 @@ import {
   Token,
   type TokenSource,
 } from "antlr4ng";
-import { HeadingParser, type ModifiersContext } from "../generated/HeadingParser.ts";
+import { type HeadingContext, HeadingParser, type ModifiersContext } from "../generated/HeadingParser.ts";
 import type { Op } from "../language/operations.ts";
 import type { Slot } from "./slots.ts";
 
@@ -65,19 +65,36 @@ const parser = new HeadingParser(tokens);
 parser.errorHandler = new StopAtFirstFault();
 parser.buildParseTrees = false;
 
-/** Runs the generated parser. On failure, gives the index of the slot it could not place: `slots.length` for a lack. */
+/** The grammar sees only the kinds of the slots, so its verdict on one heading holds for all of that form. */
+const verdicts = new Map<number, HeadingContext | number>();
+const TOKEN_RADIX = 32;
+const REMEMBERED_FORMS = 512;
+const REMEMBERED_SLOTS = 8;
+
+/** Places the slots. On failure, gives the index of the one that has no place: `slots.length` for a lack. */
 export function parseHeading(op: Op, slots: readonly Slot[]): HeadingSyntax | number {
+  let form = HeadingParser[op];
+  for (const { kind } of slots) form = form * TOKEN_RADIX + TOKEN_TYPES[kind] + 1;
+  let tree = verdicts.get(form);
+  if (tree === undefined) {
+    tree = runGrammar(op, slots);
+    if (slots.length <= REMEMBERED_SLOTS && verdicts.size < REMEMBERED_FORMS) verdicts.set(form, tree);
+  }
+  if (typeof tree === "number") return tree;
+  return {
+    source: selectionOf(slots, tree._target, tree._own),
+    destination: selectionOf(slots, tree._destination, tree._destined),
+    words: slotOf(slots, tree._words),
+    aside: slotOf(slots, tree._aside),
+  };
+}
+
+function runGrammar(op: Op, slots: readonly Slot[]): HeadingContext | number {
   pending = { op, slots, next: -1 };
   tokens.setTokenSource(source);
   parser.reset(false);
   try {
-    const tree = parser.heading();
-    return {
-      source: selectionOf(tree._target, tree._own),
-      destination: selectionOf(tree._destination, tree._destined),
-      words: slotOf(tree._words),
-      aside: slotOf(tree._aside),
-    };
+    return parser.heading();
   } catch (error) {
     if (error instanceof ParseCancellationException) return tokens.index - 1;
     throw error;
@@ -85,11 +102,15 @@ export function parseHeading(op: Op, slots: readonly Slot[]): HeadingSyntax | nu
 }
 
 /** The name is token 0. */
-const slotOf = (token: Token | null | undefined): Slot | undefined =>
-  token ? pending.slots[token.tokenIndex - 1] : undefined;
+const slotOf = (slots: readonly Slot[], token: Token | null | undefined): Slot | undefined =>
+  token ? slots[token.tokenIndex - 1] : undefined;
 
-const selectionOf = (target: Token | null | undefined, modifiers: ModifiersContext | undefined): SelectionSyntax => ({
-  target: slotOf(target),
-  scope: slotOf(modifiers?._scope),
-  blocks: modifiers?._blocks.length ? modifiers._blocks.flatMap((block) => slotOf(block) ?? []) : [],
+const selectionOf = (
+  slots: readonly Slot[],
+  target: Token | null | undefined,
+  modifiers: ModifiersContext | undefined,
+): SelectionSyntax => ({
+  target: slotOf(slots, target),
+  scope: slotOf(slots, modifiers?._scope),
+  blocks: modifiers?._blocks.length ? modifiers._blocks.flatMap((block) => slotOf(slots, block) ?? []) : [],
 });
