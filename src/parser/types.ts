@@ -49,7 +49,16 @@ export interface Selection {
 
 /** Why a statement may not be what its author meant. The engine refuses its effects. */
 export interface Doubt {
-  kind: "cut-off" | "narrower-heading" | "example-in-body" | "joined-body" | "unfenced-answer" | "ignored-body";
+  kind:
+    | "cut-off"
+    | "narrower-heading"
+    | "example-in-body"
+    | "joined-body"
+    | "uncertain-end"
+    | "inside-markup"
+    | "uncertain-call"
+    | "unfenced-answer"
+    | "ignored-body";
   /** What was read. */
   message: string;
   /** What to write instead. */

@@ -170,6 +170,9 @@ const unreadable: [name: string, markup: string, tag: string, form: string][] = 
   ["a shell command that starts like an operation", tool('{"cmd":"kill 4711"}'), "<tool_call>", "`sh`"],
   ["a function call", tool('READ(path="a.ts")'), "<tool_call>", "`READ (path)`"],
   ["narration", tool('{"thought":"hm"}'), "<tool_call>", "`NOTE`"],
+  ["a list for a shell", json("sh", { command: ["ls", "-l"] }), "<tool_call>", "`sh`"],
+  ["a value that never closes", tool("sh<arg_key>command</arg_key><arg_value>ls"), "<tool_call>", "`READ (path)`"],
+  ["DeepSeek's older tokens", "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>READ", "tool▁calls", "`READ (path)`"],
   ["broken JSON", '[TOOL_CALLS][{"name":"READ"', "[TOOL_CALLS]", "`READ (path)`"],
   [
     "a call inside a value",
@@ -192,12 +195,26 @@ const shown = [
   fenced("xml", tool(READ)),
   `Write \`${tool("")}\` tags.`,
   `    ${tool(READ)}`,
+  `    ${tool("<function=sh>ls</function>")}`,
+  `> ${tool(READ)}`,
+  `Write \`${tool("<function=sh>ls</function>")}\` for that.`,
+  `Write \`\`first ${tool(READ)}\`\``,
   '{"thought":"hm"}',
   "<div>a</div>",
 ];
 
 test.each(shown)("%j is not a call", (text) => {
   expect(parse(text)).toMatchObject({ statements: [], diagnostics: [{ line: 0, column: 0 }] });
+});
+
+test.each([
+  ["<invoke name=\"sh\">\necho '</invoke>' > a; mv a b\n</invoke>", "uncertain-call"],
+  ["<EDIT (a.xml) <1>>\n<edit>a</edit>\nRest\n</EDIT>", "uncertain-call"],
+  ["You could write <function=sh>rm -r x</function> to do that.", "uncertain-call"],
+  ["I will run `ls`. <function=sh>echo `pwd`</function>\nThen we will see.", undefined],
+  ["<tool_call><function=sh>ls</function></parameter></tool_call>Now we wait.", undefined],
+])("the doubt about %j is %s", (text, kind) => {
+  expect(parse(text).statements.map(({ doubt }) => doubt?.kind)).toEqual([kind]);
 });
 
 test("markup is read only in a model turn with no operation", () => {

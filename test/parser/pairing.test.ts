@@ -104,6 +104,7 @@ const readings: [name: string, text: string, statements: [op: string, body?: str
     ],
   ],
   ["a glued line inside a body", "SEND4 sh t =``````sh t B B4", [["SEND", "sh t =``````sh t B"]]],
+  ["a closer followed by a wide space", "NOTE t =```\u3000 t", [["NOTE", "t"]]],
   ["a closer followed by words is body", "NOTE t =```·and·more B B", [["NOTE", "t =```·and·more B"]]],
 ];
 

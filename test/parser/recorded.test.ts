@@ -21,10 +21,11 @@ test("every recorded emission reads as recorded", ({ skip }) => {
         {
           ops: statements.map(({ op }) => (op === "EXEC" ? null : op)),
           outsideText: outside.length > 0,
+          uncertain: statements.some(({ doubt }) => doubt?.kind === "uncertain-end"),
           bareKills: bare.length,
         },
         `${specimen} ${packet}`,
       )
-      .toEqual({ ops: opsNow ?? ops, outsideText, bareKills });
+      .toEqual({ ops: opsNow ?? ops, outsideText, uncertain: false, bareKills });
   }
 });

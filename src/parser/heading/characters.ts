@@ -5,7 +5,10 @@ export const MIN_FENCE = 3;
 
 // These run on every fence line, where a loop over character codes is several times faster than a regex.
 const isZeroWidth = (code: number): boolean => (code >= 0x200b && code <= 0x200d) || code === 0x2060 || code === 0xfeff;
-const isSpace = (code: number): boolean => code === 0x20 || code === 0x09 || code === 0xa0 || isZeroWidth(code);
+const isWideSpace = (code: number): boolean =>
+  code === 0xa0 || (code >= 0x2000 && code <= 0x200a) || code === 0x202f || code === 0x3000;
+const isSpace = (code: number): boolean =>
+  code === 0x20 || code === 0x09 || (code > 0x7f && (isWideSpace(code) || isZeroWidth(code)));
 
 const WORD = /[\w.+-]*/y;
 

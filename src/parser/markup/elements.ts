@@ -68,6 +68,8 @@ function readContent(text: string, call: Call, operation: string, isShown: IsSho
     const parameter = matchEnd(PARAMETER, text, at);
 
     if (pair) {
+      // A value that never closed has taken in the closing tags around it, and whatever followed them.
+      if (!pair[3] && pair[2]?.includes("</")) return false;
       call.parameters.push([pair[1]?.trim() ?? "", unframed(pair[2] ?? "")]);
       call.to = at + pair[0].length;
     } else if (debris >= 0) {

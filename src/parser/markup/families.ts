@@ -5,7 +5,7 @@ import { type IsShown, readElement, readHeadingCall } from "./elements.ts";
 import { DSML } from "./tags.ts";
 
 /** What opens a group of calls, in any family. */
-const WRAPPER = String.raw`<${DSML}(?:tool_calls?|function_calls|calls|ops)>|<\|(?:python_tag|tool_calls_section_begin)\|>|\[TOOL_CALLS\]`;
+const WRAPPER = String.raw`<${DSML}(?:tool_calls?|function_calls|calls|ops)>|<\|(?:python_tag|tool_calls_section_begin)\|>|<｜tool▁calls▁begin｜>|\[TOOL_CALLS\]`;
 /** DeepSeek and Anthropic write `invoke`; Qwen, MiMo and Llama write `function=`; Qwen also writes `op`. */
 const ELEMENT = String.raw`<${DSML}invoke\b|<function(?==)|<op(?=[\s=>])`;
 const KIMI = String.raw`<\|tool_call_begin\|>`;

@@ -22,7 +22,9 @@ interface Scan {
   pieces: Piece[];
 }
 
-const OFFSET = /(?<=(?:^|\n)(?: {4}| {0,3}\t)[ \t]{0,64})/y;
+/** A line that is indented code or a block quote. */
+const OFFSET = / {4}| {0,3}[\t>]/y;
+const INLINE_CODE = /(?<!`)(`{1,2})(?!`)[^\n]{1,2000}?(?<!`)\1(?!`)|\n/g;
 
 /**
  * Reads a model's own tool-call markup, all of it or none. Gives its pieces, which are none if it has no markup, or
@@ -39,9 +41,11 @@ export function readMarkup(text: string, quotations: readonly Span[], vocabulary
   };
   const scan: Scan = { text, vocabulary, isShown, pieces };
 
+  const isSetOff = setOff(text);
+
   for (let found = matchFrom(MARKER, text, 0); found; ) {
     const at = found.index;
-    const shown = isShown(at) || matchEnd(OFFSET, text, at) >= 0;
+    const shown = isShown(at) || isSetOff(at, pieces.at(-1)?.to ?? 0);
     let end = shown ? at + 1 : falseStartEnd(scan, found);
     if (end < 0) {
       const failed = readGroup(scan, at);
@@ -52,6 +56,20 @@ export function readMarkup(text: string, quotations: readonly Span[], vocabulary
   }
   const [first] = pieces;
   return first && !pieces.some(({ call }) => call) ? receipt(text, first.from, undefined, vocabulary) : pieces;
+}
+
+/** Tells whether an offset is in inline code or on an offset line, in prose that starts at `prose`. Ask in source order. */
+function setOff(text: string): (at: number, prose: number) => boolean {
+  let next = matchFrom(INLINE_CODE, text, 0);
+  let lineStart = 0;
+  return (at, prose) => {
+    if (next && next.index < prose) next = matchFrom(INLINE_CODE, text, prose);
+    for (; next && next.index < at; next = matchFrom(INLINE_CODE, text, next.index + next[0].length)) {
+      if (next[0] === "\n") lineStart = next.index + 1;
+      else if (next.index + next[0].length > at) return true;
+    }
+    return lineStart >= prose && matchEnd(OFFSET, text, lineStart) >= 0;
+  };
 }
 
 /** An element or a JSON object with no wrapper is prose unless it names an operation. Gives where prose ends, or -1. */

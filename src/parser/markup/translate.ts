@@ -78,6 +78,8 @@ export function translate(written: Call, vocabulary: Vocabulary): Written | unde
     else slots.push(each);
   }
 
+  // A shell would run a list of arguments as the JSON that spells it.
+  if (heading.name.spelling === "sh" && placed("body").some(([, value]) => typeof value === "object")) return undefined;
   const bodies = [...placed("body").map(([, value]) => asText(value)), ...(call.text.trim() ? [call.text] : [])];
   const targets = slots.filter(({ kind }) => kind === "target").length;
   if (bodies.length > 1 || targets < (isTransfer(op) ? 2 : needsTarget(op) ? 1 : 0)) return undefined;

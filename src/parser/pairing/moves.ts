@@ -13,6 +13,8 @@ export interface Event {
   type: "operation" | "quotation" | "stray" | Ending;
   index: number;
   width: number;
+  /** What the reading had cost until then. */
+  spent: Cost;
   previous: Event | null;
 }
 
@@ -52,7 +54,7 @@ const logged = (
   top,
   mustClose: false,
   cost: plus(from.cost, cost),
-  events: { type, index, width, previous: from.events },
+  events: { type, index, width, spent: from.cost, previous: from.events },
 });
 
 /** Offers every way in which `reading` can go on past the fence. */
@@ -127,6 +129,7 @@ function atHeading(step: Step, reading: Reading, top: Frame, heading: Heading, w
   }
 
   const marked = shown || (top.parent !== null && top.opener !== "bare" && (width <= top.width || top.tildes > 0));
+  if (!marked && step.around.closersAfter(step.index) === 0) return;
   const held = moved(reading, top, FREE, reading.mustClose || !marked);
   if (width < top.width) {
     // Directly under a wider fence a heading is content like any other, so that no body can outbid its own closer.

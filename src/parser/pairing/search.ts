@@ -1,4 +1,4 @@
-import { compare, FREE } from "./cost.ts";
+import { type Cost, compare, FREE } from "./cost.ts";
 import { framePool } from "./frames.ts";
 import type { Fence } from "./lines.ts";
 import { advance, finish, type Reading, type Step } from "./moves.ts";
@@ -12,18 +12,34 @@ const readingLimit = (fences: number): number => Math.max(4, Math.min(96, Math.f
 
 const START: Reading = { top: null, mustClose: false, cost: FREE, events: null };
 
+export interface Choice extends Pick<Reading, "cost" | "events"> {
+  /** It had to mend something, and a reading that was dropped unfinished might have done better. */
+  unproven: boolean;
+}
+
 /**
  * The best reading of the fences. One that needs no repair wins, unless it gets there by letting a message run on
  * over operations; so text with nothing wrong is searched once, and never through the repairs.
  */
-export function bestReading(fences: readonly Fence[], around: Surroundings): Reading {
-  const complete = search(fences, around, "repairs");
-  if (complete && (complete.cost.supplied === 0 || complete.cost.hidden === 0)) return complete;
-  return search(fences, around, "hidden") ?? START;
+export function bestReading(fences: readonly Fence[], around: Surroundings): Choice {
+  let dropped: Cost | undefined;
+  const drop = ({ cost }: Reading): void => {
+    if (!dropped || compare(cost, dropped) < 0) dropped = cost;
+  };
+  const complete = search(fences, around, "repairs", drop);
+  const stands = complete && (complete.cost.supplied === 0 || complete.cost.hidden === 0);
+  const { cost, events } = stands ? complete : (search(fences, around, "hidden", drop) ?? START);
+  const unproven = cost.repairs + cost.unopened > 0 && dropped !== undefined && compare(dropped, cost) < 0;
+  return { cost, events, unproven };
 }
 
 /** Carries every reading forward a fence at a time, each with its own stack, among those with no `barred` cost. */
-function search(fences: readonly Fence[], around: Surroundings, barred: "repairs" | "hidden"): Reading | undefined {
+function search(
+  fences: readonly Fence[],
+  around: Surroundings,
+  barred: "repairs" | "hidden",
+  drop: (reading: Reading) => void,
+): Reading | undefined {
   const push = framePool();
   const limit = readingLimit(fences.length);
   let alive: Reading[] = [START];
@@ -51,7 +67,7 @@ function search(fences: readonly Fence[], around: Surroundings, barred: "repairs
     alive = offered.filter((reading) => reading !== undefined);
     offered = [];
     if (alive.length === 0) return undefined;
-    if (alive.length > limit) thin(alive, limit);
+    if (alive.length > limit) thin(alive, limit, drop);
   }
 
   let best: Reading | undefined;
@@ -69,13 +85,14 @@ const debt = ({ top, mustClose }: Reading): number =>
   (top?.depth ?? 0) * 2 + (mustClose || top?.role === "after-closer" ? 1 : 0);
 
 /** Drops the deepest readings, dearest first. The cheapest stays however deep it is: it may be a long, sound nest. */
-function thin(readings: Reading[], limit: number): void {
+function thin(readings: Reading[], limit: number, drop: (reading: Reading) => void): void {
   const cheapest = readings.reduce((best, each) => (compare(each.cost, best.cost) < 0 ? each : best));
   while (readings.length > limit) {
     const worst = readings.reduce((so, each) => {
       if (each === cheapest || so === cheapest) return each === cheapest ? so : each;
       return (debt(each) - debt(so) || compare(each.cost, so.cost)) >= 0 ? each : so;
     });
+    drop(worst);
     readings.splice(readings.indexOf(worst), 1);
   }
 }

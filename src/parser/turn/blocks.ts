@@ -14,7 +14,7 @@ export function readBlocks(
   options: ParseOptions,
 ): ParseResult {
   const turn = collector(text, vocabulary, options);
-  const doubts = pairingDoubts(blocks, options.cutOff ?? false);
+  const doubts = pairingDoubts(text, blocks, options.cutOff ?? false);
 
   for (const [index, block] of blocks.entries()) {
     const { heading, body, from } = block;

@@ -1,7 +1,9 @@
 import type { Vocabulary } from "../language/operations.ts";
+import { enclosedBlocks } from "../markup/enclosures.ts";
 import type { Block } from "../pairing/blocks.ts";
 import { type Fence, isBracket } from "../pairing/lines.ts";
-import type { Doubt, Statement, Target } from "../types.ts";
+import type { Doubt, Statement } from "../types.ts";
+import { editsMarkdown, firstUncertain } from "./endings.ts";
 
 const DOUBTS: Record<Doubt["kind"], Omit<Doubt, "kind">> = {
   "cut-off": {
@@ -22,6 +24,21 @@ const DOUBTS: Record<Doubt["kind"], Omit<Doubt, "kind">> = {
     message: "The body holds a bare fence as wide as its own, so text after the intended closer may have joined it.",
     recovery: "Open and close the block with a wider fence than any in the body or in the text after it.",
   },
+  "uncertain-end": {
+    message:
+      "The fences do not show where this block, or one above it, ends, so a body may be cut short or hold too much.",
+    recovery:
+      "Put each body directly under its heading, in a wider fence than any inside it, and close that fence on a line of its own.",
+  },
+  "inside-markup": {
+    message: "This block stands inside tool-call markup or reasoning tags, so it may only be part of their text.",
+    recovery: "Write each operation as a fenced block with no tags around it, in a wider fence than any in its body.",
+  },
+  "uncertain-call": {
+    message:
+      "The text seems to go on past the closing tag of this tool call, or of one above it, so the call may be incomplete or only an example.",
+    recovery: "Write the operation as a fenced block, with no tags around it.",
+  },
   "unfenced-answer": {
     message: "This stands below a `KILL` line that has no fence, so it may be part of that answer.",
     recovery: "Put the whole answer in a fenced `KILL` block, and write operations that should run above it.",
@@ -38,18 +55,17 @@ export const doubt = (kind: Doubt["kind"]): Doubt => ({
   recovery: DOUBTS[kind].recovery,
 });
 
-const MARKDOWN = /\.(?:md|markdown|mdx)$/i;
-
-const pathOf = (target: Target): string => (target.kind === "url" ? target.pathname : target.raw);
-
 /** Whether a fence opens or closes a block of this width. */
 const pairsAt = (width: number) => (fence: Fence) => fence.width === width && isBracket(fence);
 
 type Kinds = (Doubt["kind"] | undefined)[];
 
-/** The doubts that come from how blocks ended, for each block in turn. */
-export function pairingDoubts(blocks: readonly Block[], cutOff: boolean): Kinds {
+/** The doubts that come from where blocks stand and how they ended. A more telling one replaces a vaguer one. */
+export function pairingDoubts(text: string, blocks: readonly Block[], cutOff: boolean): Kinds {
   const kinds: Kinds = blocks.map(() => undefined);
+  const uncertain = firstUncertain(text, blocks);
+  if (uncertain >= 0) kinds.fill("uncertain-end", uncertain);
+  for (const index of enclosedBlocks(text, blocks, cutOff)) kinds[index] = "inside-markup";
   markExamples(blocks, kinds);
   markNarrower(blocks, kinds);
   const unfinished = cutOff ? firstUnfinished(blocks) : -1;
@@ -112,13 +128,16 @@ function firstUnfinished(blocks: readonly Block[]): number {
   const last = blocks[index];
   if (!last) return -1;
   const leftover = blocks.slice(index + 1).some(({ type }) => type === "stray");
-  return last.ending === "short" || isUneven(last) || leftover ? index : -1;
+  // In a document, the last fence before the cut may as well have opened a block.
+  const mayHaveOpened = index === blocks.length - 1 && last.closer !== null && editsMarkdown(last);
+  return last.ending === "short" || isUneven(last) || leftover || mayHaveOpened ? index : -1;
 }
 
-export function mayHaveJoined(statement: Statement, { inner, width }: Block): boolean {
+export function mayHaveJoined(statement: Statement, block: Block): boolean {
+  const { inner, width } = block;
   if (statement.op !== "EXEC" && statement.op !== "EDIT") return false;
   if (!inner.some((fence) => fence.kind === "bare" && pairsAt(width)(fence))) return false;
-  return statement.op === "EXEC" || !statement.target || !MARKDOWN.test(pathOf(statement.target));
+  return !editsMarkdown(block);
 }
 
 /** Whether the statement deletes a file or an entry, as opposed to log rows, a stream or a worker. */
