@@ -97,6 +97,21 @@ test("the order in which a server lists its tools changes no byte of a request",
   expect(await requests({ REVERSED: 1 })).toEqual(forwards);
 });
 
+test.each([{ runtime: "own" }, { traits: ["web"] }])(
+  "a server denied by %j is not started, read or named",
+  async (selector) => {
+    const ran = `${scratch()}/ran`;
+    const own = { command: "sh", args: ["-c", 'touch "$0"; exec node "$1"', ran, ...AWKWARD.args] };
+    const { packets, turn } = await converse({}, [op("own (grow)") + op("READ (own:///resources)"), answer()], {
+      settings: { mcpServers: { own }, sandbox: "off" },
+      run: { capabilities: { deny: [selector] } },
+    });
+    expect(packets[0]).not.toMatch(/\bown\.md|unavailable/);
+    expect(turn(2).map(({ status }) => status)).toEqual([403, 404]);
+    expect(existsSync(ran)).toBe(false);
+  },
+);
+
 test("a stubborn server and its wrapper are gone when the host exits", async () => {
   const own = { command: "sh", args: ["-c", 'node "$0"; sleep 60', ...AWKWARD.args], env: { STUBBORN: "1" } };
   const command = [...LAUNCH_IN_PROJECT, fromHere("fixtures/exiting-host.mjs")];

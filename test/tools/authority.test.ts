@@ -118,6 +118,46 @@ test("what is denied is not taught", async () => {
   ]);
 });
 
+test.each([
+  [READ_ONLY, ["SEND posts", "EDIT puts", "SEND writes a frame"]],
+  [{ deny: [{ operation: "FIND" }] }, ["```FIND"]],
+  [{ deny: [{ operation: "MOVE" }, { operation: "KILL" }] }, ["MOVE", "KILL (path)", "KILL deletes"]],
+  [{ deny: [{ operation: "FORK" }] }, ["FORK"]],
+  [{ only: [] }, ["```FIND", "```READ"]],
+  [{ deny: [{ scheme: "file" }] }, ["Be terse", "AGENTS.md", "Git Status"]],
+] as [CapabilityPolicy, string[]][])("under %j a model is not told of %j", async (capabilities, words) => {
+  const mentioned = async (capabilities: CapabilityPolicy) => {
+    const { model } = await converse({ "AGENTS.md": "Be terse." }, [answer()], { run: { capabilities } });
+    return words.filter((word) => (model.packets[0].system + model.packets[0].user).includes(word));
+  };
+  expect(await mentioned({})).toEqual(words);
+  expect(await mentioned(capabilities)).toEqual([]);
+});
+
+test.each([op("sh", "touch new"), op("EDIT (new)", "x")])(
+  "accepting grants nothing that was denied meanwhile: %j",
+  async (step) => {
+    const root = checkout(TREE);
+    const workspace = await (await testEngine({ model: scriptedModel([step, answer()]) })).workspace({ root });
+    const onProposal = (proposal: ProposalEvent) => workspace.setCapabilities(READ_ONLY).then(() => proposal.accept());
+    await workspace.run("Go.", { onProposal }).result;
+    expect((await workspace.log()).filter(({ status }) => status === 403)).toHaveLength(1);
+    expect(existsSync(join(root, "new"))).toBe(false);
+  },
+);
+
+test("discovery shows a model nothing of files that it may not see", async () => {
+  const tree = { ".mcp.json": JSON.stringify({ mcpServers: { db: { command: "db", args: ["canary"] } } }) };
+  const sees = async (options: Parameters<typeof converse>[2]) => {
+    const script = [op("mcp (discover)") + op("members (discover)", '{"query":"!**"}'), answer()];
+    const { packets } = await converse(tree, script, options);
+    return [/canary/, /would hide 1/].map((sign) => sign.test(packets[1]));
+  };
+  expect(await sees({})).toEqual([true, true]);
+  expect(await sees({ settings: { exclude: [".mcp.json"] } })).toEqual([false, false]);
+  expect(await sees({ run: { capabilities: { deny: [{ scheme: "file" }] } } })).toEqual([false, false]);
+});
+
 test("--read-only holds even when everything is accepted", async () => {
   const server = await modelServer({ replies: [op("EDIT (b.txt)", "x") + op("sh", "touch b.txt"), answer()] });
   const root = checkout(TREE);

@@ -169,6 +169,14 @@ test("a question is answered within its schema", async () => {
   expect(packets[0]).toContain("plurnk/question.md");
 });
 
+test("a question whose schema is broken can still be answered", async () => {
+  const question = op("question", JSON.stringify({ message: "Which?", requestedSchema: { $ref: "#/nope" } }));
+  const { packets } = await converse({}, [question + op("WAIT"), answer()], {
+    run: { onQuestion: (asked) => asked.answer("that one") },
+  });
+  expect(packets[1]).toContain("that one");
+});
+
 test("with no way to ask, a question is a 501 and is not taught", async () => {
   const { packets, turn } = await converse(TREE, [QUESTION, answer()]);
   expect(outcomes(turn(2))).toEqual(["question 501", "WAIT 102"]);

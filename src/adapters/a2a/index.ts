@@ -21,6 +21,7 @@ export const agentsFamily = (options: AgentsOptions): Family<AgentDefinition> =>
   name: "agents",
   summary: "Adds and switches remote agents that take tasks.",
   folder: "agents",
+  schemeOf: () => "a2a",
   definition: AgentDefinition,
   guide: GUIDE,
   discover: async ({ source }, isKnownHost) =>

@@ -93,6 +93,7 @@ export function serverConnector(connection: Connection, silenceMs: number): Conn
   const usage = { recovery: `READ ${origin}resources or ${origin}prompts, which give the other addresses.` };
   return {
     schemes: [scheme],
+    runtime: connection.server.alias,
     traits: TRAITS,
     prepare(request) {
       const { op, url } = request;

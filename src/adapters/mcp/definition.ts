@@ -43,3 +43,5 @@ export const McpDefinition = v.pipe(
   ),
 );
 export type McpDefinition = v.InferOutput<typeof McpDefinition>;
+
+export const PROJECT_FILE = ".mcp.json";

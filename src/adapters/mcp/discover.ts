@@ -7,10 +7,9 @@ import { type Failure, fail, ok, type Result } from "../../core/contracts/result
 import type { Candidate } from "../../core/ports/family.ts";
 import { attempt, reasonOf } from "../system/errors.ts";
 import { inBrief } from "../tools/guard.ts";
-import { McpDefinition } from "./definition.ts";
+import { PROJECT_FILE as FILE, McpDefinition } from "./definition.ts";
 import { maskSecrets } from "./masking.ts";
 
-const FILE = ".mcp.json";
 const LONGEST_SOURCE = 2 ** 18;
 
 const badSource = (detail: string): Failure =>

@@ -1,5 +1,6 @@
 import type { Family } from "../../core/ports/family.ts";
-import { McpDefinition } from "./definition.ts";
+import { schemeOf } from "../../core/streams/address.ts";
+import { McpDefinition, PROJECT_FILE } from "./definition.ts";
 import type { McpOptions } from "./options.ts";
 
 export type { McpOptions };
@@ -25,6 +26,8 @@ export function mcpFamily(given: McpOptions): Family<McpDefinition> {
     name: "mcp",
     summary: "Adds and switches MCP servers, which give tools.",
     folder: "tools",
+    schemeOf,
+    discoversIn: PROJECT_FILE,
     definition: McpDefinition,
     guide: GUIDE,
     discover: async (query) => (await import("./discover.ts")).discoverServers(query, options.root),

@@ -35,9 +35,8 @@ function pageOf({ op, url }: RemoteRequest, path: string, value: unknown): Resul
 
 function connectorOf(name: string, scheme: HostScheme): Connector {
   const { timeoutMs, traits } = scheme;
-  const operations = ["READ", scheme.list && "FIND", scheme.write && "EDIT", scheme.remove && "KILL"]
-    .filter(Boolean)
-    .join(", ");
+  const handlers = { READ: scheme.read, FIND: scheme.list, EDIT: scheme.write, KILL: scheme.remove };
+  const operations = (Object.keys(handlers) as (keyof typeof handlers)[]).filter((operation) => handlers[operation]);
 
   function prepare(request: RemoteRequest): Result<PreparedRequest> {
     const { op, url, body } = request;
@@ -49,7 +48,9 @@ function connectorOf(name: string, scheme: HostScheme): Connector {
       return fail(400, "bad-address", `${url} leads outside ${name}:///.`, { recovery: "Write it with no `..`." });
     const action = actionOf(scheme, request, path);
     if (!action)
-      return fail(501, "not-supported", `${name}:/// does not take ${op}.`, { recovery: `It takes ${operations}.` });
+      return fail(501, "not-supported", `${name}:/// does not take ${op}.`, {
+        recovery: `It takes ${operations.join(", ")}.`,
+      });
     return ok({
       description: op === "EDIT" ? `${op} ${url}\n\n${body}` : `${op} ${url}`,
       async perform({ signal }) {
@@ -67,7 +68,8 @@ function connectorOf(name: string, scheme: HostScheme): Connector {
     return ok([...new Set(paths.value.map((path) => escapePath(path.replace(/^\/+/, ""))))]);
   }
 
-  const example = `${name}:///path: ${summaryOf(scheme.description)} (${operations})`;
+  const example: Connector["example"] = (allowed) =>
+    `${name}:///path: ${summaryOf(scheme.description)} (${operations.filter(allowed).join(", ")})`;
   return { schemes: [name], traits, example, prepare, list: scheme.list && list };
 }
 

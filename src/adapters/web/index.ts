@@ -69,18 +69,30 @@ function prepareSocket(remote: RemoteRequest, options: WebOptions): Result<Prepa
   });
 }
 
+const taught =
+  (address: string, uses: Partial<Record<RemoteRequest["op"], string>>): Connector["example"] =>
+  (allowed) => {
+    const operations = (Object.keys(uses) as RemoteRequest["op"][]).filter(allowed);
+    return `${address}: ${operations.map((operation) => `${operation} ${uses[operation]}`).join(", ")}`;
+  };
+
 export const webConnectors = (options: WebOptions): Connector[] => [
   {
     schemes: HTTP_SCHEMES,
     traits: ["web"],
-    example: "https://host/path: READ gets it (HTML as Markdown), SEND posts, EDIT puts, KILL deletes",
+    example: taught("https://host/path", {
+      READ: "gets it (HTML as Markdown)",
+      SEND: "posts",
+      EDIT: "puts",
+      KILL: "deletes",
+    }),
     prepare: (request) => prepareHttp(request, options),
   },
   {
     schemes: SOCKET_SCHEMES,
     sockets: true,
     traits: ["web"],
-    example: "wss://host/path: READ opens the socket, SEND writes a frame, KILL closes it",
+    example: taught("wss://host/path", { READ: "opens the socket", SEND: "writes a frame", KILL: "closes it" }),
     prepare: (request) => prepareSocket(request, options),
   },
 ];

@@ -1,3 +1,4 @@
+import type { Demand } from "../authority/policy.ts";
 import { isCovered } from "../authority/prefixes.ts";
 import { ok } from "../contracts/result.ts";
 import type { Proposal, StreamStart } from "../journal/facts.ts";
@@ -14,6 +15,7 @@ export interface PlannedCommand {
   draft: Draft;
   /** What the reviewer is shown. Absent if its effect needs no decision. */
   proposal?: Omit<Proposal, "id">;
+  demand?: Demand;
   launcher: Launcher;
   manner: Manner;
 }

@@ -50,8 +50,10 @@ export async function review(effect: Effect, context: Context): Promise<Result<{
     context.record({ type: "decided", id: pending.proposal.id, decision: { verdict: "timeout" } });
   }
   switch (pending.decision?.verdict) {
-    case "accept":
-      return ok({ body: pending.decision.body });
+    case "accept": {
+      const admitted = context.readmit?.();
+      return admitted?.ok === false ? admitted : ok({ body: pending.decision.body });
+    }
     case "reject": {
       const { reason } = pending.decision;
       const detail = `The user rejected this, so nothing was done.${reason ? ` Their reason: ${reason}` : ""}`;

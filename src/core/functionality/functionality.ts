@@ -8,7 +8,7 @@ import { type Author, type DefinitionHost, Definitions } from "./definitions.ts"
 import { managerOf } from "./manager.ts";
 import { MEMBERS, membersFamily } from "./members.ts";
 import { QUESTION, questionExecutor } from "./question.ts";
-import { mayStart, type Source, type Toolset, toolsetOf } from "./toolset.ts";
+import { mayAttach, type Source, type Toolset, toolsetOf, unstarted } from "./toolset.ts";
 
 const ENGINE_NAMES = [
   "file",
@@ -46,12 +46,14 @@ export class Functionality {
   readonly definitions: Definitions;
   readonly families: readonly Family[];
   readonly #kit: Kit;
+  readonly #checkout: Checkout | undefined;
   readonly #host: Omit<DefinitionHost, "isTaken">;
   readonly #reported = new WeakSet<Problem>();
   readonly #built = new Map<Author, { terms: string; attached: object[]; toolset: Toolset }>();
 
   constructor(kit: Kit, checkout: Checkout | undefined, host: Omit<DefinitionHost, "isTaken">) {
     this.#kit = kit;
+    this.#checkout = checkout;
     this.#host = host;
     this.families = checkout ? [membersFamily(checkout) as Family, ...kit.families] : kit.families;
     this.definitions = new Definitions({ ...host, isTaken: (name) => isReserved(name, kit) });
@@ -64,11 +66,11 @@ export class Functionality {
     onBroken: (alias: string, cause: Problem) => void,
   ): Promise<Toolset> {
     const defined = await Promise.all(this.families.map((family) => this.definitions.of(family)));
-    // Starting a server that a model defined runs the model's command, which a later policy may not allow.
-    const wanted = defined
-      .flat()
-      .filter(({ enabled }) => enabled)
-      .filter(({ trusted, family, alias }) => trusted || family.folder !== "tools" || mayStart(terms.authority, alias));
+    const enabled = defined.flat().filter((definition) => definition.enabled);
+    const wanted = enabled.filter((definition) => mayAttach(terms.authority, definition));
+    const denied = enabled.flatMap((one) =>
+      one.family.folder === "tools" && !wanted.includes(one) ? [one.alias] : [],
+    );
     const results = await Promise.all(wanted.map((definition) => this.definitions.attach(definition, retry)));
     this.#host.attachments.retain(this.#host.state.name, wanted);
 
@@ -84,20 +86,25 @@ export class Functionality {
         onBroken(alias, result.problem);
       }
     }
-    const [built, key] = [this.#built.get(terms.author), JSON.stringify(terms)];
+    const [built, key] = [this.#built.get(terms.author), JSON.stringify([terms, denied])];
     const isSame =
       built?.terms === key &&
       built.attached.length === attached.length &&
       attached.every((one, index) => one === built.attached[index]);
     if (isSame) return built.toolset;
-    const toolset = toolsetOf([...this.#ownSources(terms), ...sources], terms.authority);
+    const toolset = toolsetOf(
+      [{ executors: denied.map(unstarted) }, ...this.#ownSources(terms), ...sources],
+      terms.authority,
+    );
     this.#built.set(terms.author, { terms: key, attached, toolset });
     return toolset;
   }
 
-  #ownSources({ author, canAsk }: ToolsetTerms): Source[] {
+  #ownSources({ authority, author, canAsk }: ToolsetTerms): Source[] {
     const { executors, tools, connectors } = this.#kit;
-    const managers = this.families.map((family) => managerOf(family, this.definitions, author));
+    const managers = this.families.map((family) =>
+      managerOf(family, this.definitions, { authority, author, checkout: this.#checkout }),
+    );
     const all = [...executors, questionExecutor(canAsk), ...managers];
     // The card teaches `sh`, and a question that nobody can answer is not worth teaching.
     const isListed = ({ name }: { name: string }): boolean => name !== "sh" && (name !== QUESTION || canAsk);

@@ -1,9 +1,13 @@
+import { type Authority, admit } from "../authority/policy.ts";
+import type { Checkout } from "../checkout/checkout.ts";
 import { parseJson } from "../contracts/json.ts";
-import { fail, ok } from "../contracts/result.ts";
+import { done, fail, ok } from "../contracts/result.ts";
 import type { Executor } from "../ports/executor.ts";
 import type { Family } from "../ports/family.ts";
 import { type Author, type Definitions, VERBS, type Verb } from "./definitions.ts";
+import { MEMBERS } from "./members.ts";
 import { jsonTask } from "./task.ts";
+import { FILE_READ } from "./toolset.ts";
 
 const GUIDE: Record<Verb, string> = {
   list: "every definition and its state",
@@ -14,8 +18,18 @@ const GUIDE: Record<Verb, string> = {
   remove: '{"alias"}: forgets it',
 };
 
+interface Caller {
+  authority: Authority;
+  author: Author;
+  checkout: Checkout | undefined;
+}
+
 /** The executor that manages a family: its targets are the six verbs. */
-export const managerOf = (family: Family, definitions: Definitions, author: Author): Executor => ({
+export const managerOf = (
+  family: Family,
+  definitions: Definitions,
+  { authority, author, checkout }: Caller,
+): Executor => ({
   name: family.name,
   summary: family.summary,
   takesJson: true,
@@ -37,11 +51,18 @@ export const managerOf = (family: Family, definitions: Definitions, author: Auth
       return fail(400, "bad-options", `${family.name} takes no options.`, { recovery: "Put the JSON in the body." });
     const input = definitions.check(family, verb, body.trim() ? parseJson(body) : {}, author);
     if (!input.ok) return input;
+    const file = verb === "discover" && input.value.source === undefined ? family.discoversIn : undefined;
+    const admitted = file || (verb === "discover" && family.name === MEMBERS) ? admit(authority, FILE_READ) : done;
+    if (!admitted.ok) return admitted;
+    // To a model, a file that is not a member is not there.
+    const isHidden = file !== undefined && author === "model" && !checkout?.has(file);
     return ok({
       effect: verb === "list" || verb === "discover" ? "read" : "host",
       tool: verb,
       command: `${family.name} ${verb} ${JSON.stringify(input.value)}`,
-      ...jsonTask(({ signal }) => definitions.perform(family, verb, input.value, author, signal)),
+      ...jsonTask(async ({ signal }) =>
+        isHidden ? ok([]) : definitions.perform(family, verb, input.value, author, signal),
+      ),
     });
   },
 });

@@ -1,9 +1,11 @@
 import { type Authority, admit, type Demand } from "../authority/policy.ts";
 import { GENERATED } from "../checkout/instructions.ts";
+import { fail } from "../contracts/result.ts";
 import type { Connector } from "../ports/connector.ts";
 import type { Executor } from "../ports/executor.ts";
 import type { Attachment } from "../ports/family.ts";
 import { oneLine } from "../text/characters.ts";
+import type { Wanted } from "./attachments.ts";
 
 /** What a worker can use during one turn. */
 export interface Toolset {
@@ -28,8 +30,9 @@ export const executionOf = ({ name, traits }: Executor, tool?: string): Demand =
   traits: traits?.length ? [...traits] : undefined,
 });
 
-export const accessTo = ({ schemes, traits }: Connector): Pick<Demand, "scheme" | "traits"> => ({
+export const accessTo = ({ schemes, runtime, traits }: Connector): Pick<Demand, "scheme" | "runtime" | "traits"> => ({
   scheme: schemes[0],
+  runtime,
   traits: traits?.length ? [...traits] : undefined,
 });
 
@@ -38,13 +41,32 @@ export const mayUse = (authority: Authority, executor: Executor): boolean =>
     (tool) => admit(authority, executionOf(executor, tool)).ok,
   );
 
-/** For a server whose tools are not known until it has been started. Only tools that a policy names can differ. */
-export function mayStart(authority: Authority, runtime: string): boolean {
+const WEB = ["web"];
+
+export const FILE_READ: Demand = { operation: "READ", access: "observe", scheme: "file" };
+
+/** Whether policy leaves any use for a definition. If not, nothing is started or reached for it. */
+export function mayAttach(authority: Authority, { family, alias, trusted }: Wanted): boolean {
+  if (!family.schemeOf) return true;
+  const runtime = family.folder === "tools" ? alias : undefined;
+  const may = (demand: Demand): boolean => admit(authority, { ...demand, runtime, traits: WEB }).ok;
+  // A server's tools are not known until it has started, but only those that a policy names can fare differently.
   const named = Object.values(authority).flatMap(({ only = [] }) => only.map(({ tool }) => tool));
-  return [undefined, ...named].some(
-    (tool) => admit(authority, { operation: "EXEC", access: "execute", runtime, tool, traits: ["web"] }).ok,
-  );
+  if (runtime && [undefined, ...named].some((tool) => may({ operation: "EXEC", access: "execute", tool }))) return true;
+  // Starting a server that a model defined runs the model's command.
+  if (runtime && !trusted) return false;
+  const scheme = family.schemeOf(alias);
+  return may({ operation: "READ", access: "observe", scheme }) || may({ operation: "SEND", access: "mutate", scheme });
 }
+
+/** Stands for a server that was not started, so that using it is refused by policy like any other executor. */
+export const unstarted = (name: string): Executor => ({
+  name,
+  summary: name,
+  traits: WEB,
+  document: () => "",
+  prepare: async () => fail(409, "not-started", `${name} will be started before the next turn.`),
+});
 
 export const mayRead = (authority: Authority, connector: Connector): boolean =>
   admit(authority, { operation: "READ", access: "observe", ...accessTo(connector) }).ok;

@@ -4,7 +4,7 @@ import { performCommand } from "../effects/command.ts";
 import { type Context, finishSteps, openTurn } from "../effects/context.ts";
 import { closeInterruptedCall, performCall } from "../effects/remote.ts";
 import { landWrites, performWrites, refusedWrite } from "../effects/write.ts";
-import { remarkOnOptions, screen } from "../operations/demands.ts";
+import { readmit, remarkOnOptions, screen } from "../operations/demands.ts";
 import { planStep } from "../operations/plan.ts";
 import { failed, type Plan, type Step } from "../operations/step.ts";
 import type { LiveStream } from "../streams/streams.ts";
@@ -78,7 +78,9 @@ export async function runSteps({ steps }: Program, context: Context): Promise<bo
         .filter(
           (next): next is Step => !("fault" in next || turn.doneSteps.has(next.index)) && screen(next, context).ok,
         );
+    context.readmit = () => readmit(step, {}, context);
     const plan = await planStep(step, context, later);
+    context.readmit = () => readmit(step, plan, context);
     if (context.signal.aborted) return false;
     await perform(step, plan, foreground().at(-1), context);
     for (const done of [step, ...(plan.absorbs ?? [])]) remarkOnOptions(done, context);

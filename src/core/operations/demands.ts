@@ -5,7 +5,7 @@ import { fail, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import { accessTo } from "../functionality/toolset.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
-import { isCuration, type Step } from "./step.ts";
+import { isCuration, type Plan, type Step } from "./step.ts";
 
 export const demandOn = (
   { scheme: { connector }, address }: Locator,
@@ -75,6 +75,12 @@ export function screen(step: Step, context: Context): Result<void> {
   return stray
     ? fail(400, "bad-options", `${op} has no option named ${stray}.`)
     : admit(context.authority, ...demandsOf(step.statement, context));
+}
+
+/** Admits a step again, with all that its plan has taken on. */
+export function readmit(step: Step, { absorbs = [], command }: Plan, context: Context): Result<void> {
+  const demands = [step, ...absorbs].flatMap(({ statement }) => demandsOf(statement, context));
+  return admit(context.authority, ...demands, ...(command?.demand ? [command.demand] : []));
 }
 
 export function remarkOnOptions(step: Step, context: Context): void {

@@ -1,7 +1,7 @@
 import type { ExecStatement, Scope, Target } from "../../parser/index.ts";
 import { toAddress } from "../address/address.ts";
 import { admit } from "../authority/policy.ts";
-import { fail, messageOf, ok, type Result } from "../contracts/result.ts";
+import { type Failure, fail, messageOf, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import { executionOf, mayUse } from "../functionality/toolset.ts";
 import { previewed } from "../log/body.ts";
@@ -35,12 +35,19 @@ function callTarget(target: Target, context: Context): CallTarget {
   };
 }
 
+const absent = (name: string): Failure =>
+  name === "sh"
+    ? fail(501, "no-executor", "There is no shell here, so no command can be run, git included.", {
+        recovery: "Use FIND, READ and EDIT, and say what is left to run.",
+      })
+    : fail(501, "no-executor", `${name} is not available in this workspace.`);
+
 /** Plans a run of an executor. Its output comes back in a later packet. */
 export async function execute(step: Step<ExecStatement>, context: Context): Promise<Plan> {
   const { executor: name, target, scope, body, aside } = step.statement;
   const { settings, authority } = context;
   const executor = context.tools.executors.get(name);
-  if (!executor) return failing(step, fail(501, "no-executor", `${name} is not available in this workspace.`));
+  if (!executor) return failing(step, absent(name));
   const timing = timingOf(scope);
   if (!timing.ok) return failing(step, timing);
   const { background = false, ...options } = step.options;
@@ -57,7 +64,8 @@ export async function execute(step: Step<ExecStatement>, context: Context): Prom
     .catch((error) => fail(500, "executor-fault", `${name} failed: ${messageOf(error)}`));
   if (!prepared.ok) return failing(step, prepared);
   const { effect, tool, command, cwd, env } = prepared.value;
-  const admitted = admit(authority, executionOf(executor, tool));
+  const demand = executionOf(executor, tool);
+  const admitted = admit(authority, demand);
   if (!admitted.ok) return failing(step, admitted);
 
   const draft = draftOf(step, previewed(body ?? "", settings));
@@ -74,6 +82,7 @@ export async function execute(step: Step<ExecStatement>, context: Context): Prom
       start: { executor: name, ...timing.value, effect },
       draft,
       proposal: effect === "host" || settings.effectPolicy.includes(effect) ? proposal : undefined,
+      demand,
       launcher: prepared.value,
       manner: executor.traits?.includes("interaction") ? "open" : background ? "background" : "foreground",
     },

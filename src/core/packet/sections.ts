@@ -2,12 +2,12 @@ import { admit, type Demand } from "../authority/policy.ts";
 import { gitStatusText } from "../checkout/status.ts";
 import type { Notice } from "../contracts/notice.ts";
 import { type Context, type OwnBranch, openTurn } from "../effects/context.ts";
-import { mayRead, mayUse, type Toolset } from "../functionality/toolset.ts";
+import { accessTo, FILE_READ, mayUse, type Toolset } from "../functionality/toolset.ts";
 import { rowAddress } from "../journal/rows.ts";
 import { streamAddress } from "../streams/address.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import { clip, oneLine, weightOf } from "../text/characters.ts";
-import { type Abilities, languageCard, resourceDirectory } from "./card.ts";
+import { type Abilities, languageCard, resourceDirectory, TRANSFERS } from "./card.ts";
 
 const LISTED = 20;
 
@@ -17,22 +17,33 @@ export const section = (title: string, text: string | undefined): string => (tex
 const bounded = (lines: readonly string[]): string =>
   (lines.length > LISTED ? [...lines.slice(0, LISTED), `and ${lines.length - LISTED} more`] : lines).join("\n");
 
-function abilitiesOf({ settings, authority, checkout, tools }: Context): Abilities {
+function abilitiesOf({ settings, authority, checkout, tools, search }: Context): Abilities {
   const may = (operation: Demand["operation"], access: Demand["access"], scheme?: string): boolean =>
     admit(authority, { operation, access, scheme }).ok;
   const [shell, entries] = [tools.executors.get("sh"), may("EDIT", "mutate", "worker")];
+  const onText = (operation: Demand["operation"], access: Demand["access"]): boolean =>
+    may(operation, access, "worker") || (checkout !== undefined && may(operation, access, "file"));
   return {
     previewLines: settings.previewLines,
     files: checkout !== undefined && may("READ", "observe", "file"),
     entries,
-    edits: entries || (checkout !== undefined && may("EDIT", "mutate", "file")),
+    finds: onText("FIND", "observe"),
+    reads: onText("READ", "observe"),
+    edits: onText("EDIT", "mutate"),
+    transfers: TRANSFERS.filter((operation) => onText(operation, "mutate")),
     shell: shell !== undefined && mayUse(authority, shell),
+    index: !search.lacksIndex,
     delegates: may("WORK", "control", "worker"),
+    forks: may("FORK", "control", "worker"),
     branches: settings.branchDelegation && checkout?.root.repository !== undefined && may("WORK", "mutate", "file"),
     asks: may("BARE", "execute"),
-    remotes: tools.connectors.flatMap((connector) =>
-      connector.example && mayRead(authority, connector) ? [connector.example] : [],
-    ),
+    remotes: tools.connectors.flatMap((connector) => {
+      const allowed = (operation: Demand["operation"]): boolean => {
+        const access = operation === "READ" || operation === "FIND" ? "observe" : "mutate";
+        return admit(authority, { operation, access, ...accessTo(connector) }).ok;
+      };
+      return connector.example && allowed("READ") ? [connector.example(allowed)] : [];
+    }),
   };
 }
 
@@ -75,7 +86,8 @@ const branchInstruction = (branch: OwnBranch | undefined): string =>
 
 /** The sections between the log and the budget. */
 export function statusSections(context: Context): string {
-  const { self, loop, streams, team, checkout, settings } = context;
+  const { self, loop, streams, team, settings } = context;
+  const checkout = admit(context.authority, FILE_READ).ok ? context.checkout : undefined;
   const failures = [...self.log.fresh].filter(({ row, place }) => row.status >= 400 && place === "packet");
   return (
     section("Worker", `You are worker://${self.name}. This is turn ${loop.number}/${openTurn(context).number}.`) +

@@ -39,10 +39,12 @@ export interface Connector {
   /** Where several connectors share a scheme: the one authority, as in `a2a://name`, that this one answers for. */
   readonly authority?: string;
   readonly traits?: readonly string[];
+  /** The executor whose server this reaches, so that a policy on that one covers both. */
+  readonly runtime?: string;
   /** An address is one connection: while a stream to it is open, later operations on it go to that stream. */
   readonly sockets?: boolean;
-  /** One line for the packet's list of resources. Absent where a document introduces it. */
-  readonly example?: string;
+  /** One line for the packet's list of resources, with only what is `allowed`. Absent where a document introduces it. */
+  example?(allowed: (operation: RemoteRequest["op"] | "FIND") => boolean): string;
   /** Checks a request, and does nothing yet: 400 for a bad address or option, 501 for an operation it lacks. */
   prepare(request: RemoteRequest): Result<PreparedRequest>;
   /** Every path, with no leading slash, for a glob to select from. Without it a glob sees only what has been read. */

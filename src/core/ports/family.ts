@@ -30,6 +30,10 @@ export interface Family<Definition = unknown> {
   readonly definition: GenericSchema<unknown, Definition>;
   /** Markdown: a definition's fields, what `discover` takes, and one example of `add`. */
   readonly guide: string;
+  /** For a family that connects to something outside the engine: the scheme of a definition's resources. */
+  schemeOf?(alias: string): string;
+  /** The project file that `discover` reads when it is given no source. */
+  readonly discoversIn?: string;
   /** Definitions that are there without being added, such as skill folders. It is asked before every turn. */
   found?(): Promise<Candidate<Definition>[]>;
   /** It runs unreviewed, so it starts no process and reaches no host that the user has not agreed to. */

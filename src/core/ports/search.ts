@@ -66,6 +66,8 @@ export interface Found {
 
 /** Evaluates patterns. One means the same on every path through here, and none can stall the event loop. */
 export interface Search {
+  /** `~` and `&` are a 501 here, so a model is not taught them. */
+  readonly lacksIndex?: boolean;
   /**
    * Every match of a glob, regex, JSONPath or XPath in one text, in order. 415 `unsuited-dialect` if the type has no
    * such view; 422 `unparsable-source`, naming the cause and line, if the text does not parse.

@@ -1,8 +1,9 @@
+import { admit } from "../authority/policy.ts";
 import { readInstructions } from "../checkout/instructions.ts";
 import { notice } from "../contracts/notice.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import { fetchPage } from "../effects/remote.ts";
-import { NO_TOOLS, type Toolset } from "../functionality/toolset.ts";
+import { FILE_READ, NO_TOOLS, type Toolset } from "../functionality/toolset.ts";
 import type { FactOf } from "../journal/facts.ts";
 import type { Equipment, LoopContext } from "../loop/context.ts";
 import { askAside } from "../loop/inference.ts";
@@ -77,7 +78,8 @@ export function contextFor(
       return generated;
     },
     async equip() {
-      instructions ??= checkout && loop.terms.route ? await readInstructions(checkout) : new Map();
+      const isTold = checkout && loop.terms.route && admit(context.authority, FILE_READ).ok;
+      instructions ??= isTold ? await readInstructions(checkout) : new Map();
       const terms = {
         authority: context.authority,
         author: loop.terms.route ? "model" : "client",

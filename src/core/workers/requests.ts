@@ -84,9 +84,11 @@ export async function checkAnswer(worker: Worker, id: string, resolution: Resolu
   };
   const { responseSchema } = open();
   if (resolution.status === "resolved") {
-    const { Validator } = await import("@cfworker/json-schema");
-    const { errors } = new Validator(structuredClone(responseSchema), "2020-12").validate(resolution.payload ?? null);
-    const fault = errors.at(-1);
+    const fault = await import("@cfworker/json-schema")
+      .then(({ Validator }) => new Validator(structuredClone(responseSchema), "2020-12"))
+      .then((validator) => validator.validate(resolution.payload ?? null).errors.at(-1))
+      // The asker wrote the schema. One that cannot be applied must not make its question unanswerable.
+      .catch(() => undefined);
     if (fault)
       throw refusal(
         400,
