@@ -60,7 +60,7 @@ if (process.env.npm_lifecycle_event === "start" && process.env.INIT_CWD) process
 
 const args = process.argv.slice(2);
 const isCommand =
-  /^(run|resume|cancel|do|undo|log|digest|models|parse|allow|serve|workspaces|prune|export|import|--help|--version)$/.test(
+  /^(run|resume|cancel|do|undo|log|digest|models|parse|allow|serve|workspaces|prune|export|import|help|--help|--version)$/.test(
     args[0],
   );
 if (args.length === 0) await demonstrate();

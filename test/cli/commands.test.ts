@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { CLI, LAUNCH, user } from "../support/cli.ts";
 import { answer, op } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
@@ -32,6 +32,53 @@ test.each(badInput)("%s gets one line with the cause and the fix", async (_name,
   expect(stderr).toMatch(says);
   expect(code).toBeGreaterThan(0);
   expect(stdout).toBe("");
+});
+
+test.each([
+  [2, ["run", "Go", "--max-turns", "0"], {}],
+  [2, ["undo", "--read-only"], {}],
+  [1, ["run", "Go"], { FENCELINE_TURNS: "3" }],
+])("exit code %i is for %j %j", async (code, args, env) => {
+  expect((await user(checkout({ a: "a" })).fenceline(args, { env })).code).toBe(code);
+});
+
+test("a named workspace is not worked on from another checkout", async () => {
+  const [first, home] = [checkout({ "a.txt": "a\n" }), scratch()];
+  await user(first, home).fenceline(["do", "--workspace", "w"], { input: op("NOTE", "n") });
+  const elsewhere = user(checkout({ "a.txt": "a\n" }), home);
+  for (const more of [[], ["--continue"]]) {
+    const { stderr } = await elsewhere.fenceline(["do", "--workspace", "w", ...more], { input: op("KILL (a.txt)") });
+    expect(stderr).toContain(`belongs to ${first}`);
+  }
+  expect(existsSync(join(first, "a.txt"))).toBe(true);
+});
+
+test("a workspace keeps the exclusions that it began with", async () => {
+  const { fenceline } = user(checkout({ "private.txt": "canary\n" }));
+  await fenceline(["do", "--exclude", "private.txt"], { input: op("NOTE", "n") });
+  const input = op("READ (private.txt)");
+  expect((await fenceline(["do", "--continue"], { input })).stdout).toContain('"status":404');
+  expect((await fenceline(["do"], { input })).stdout).toContain("canary");
+});
+
+test("while a run is live, undo and cancel refuse and log shows it, whatever came before", async () => {
+  const root = checkout({ "a.txt": "a\n" });
+  const { fenceline, start } = user(root);
+  await fenceline(["do"], { input: op("EDIT (a.txt) <1>", "older work") });
+  const server = await modelServer({ replies: () => op("sh", "touch begun; sleep 60") + op("WAIT") });
+  start(["run", "Go", "--base-url", server.url, "--model", "m", "--approve", "accept", "--set", "leaseMs=1000"]);
+  await vi.waitUntil(() => existsSync(join(root, "begun")), { timeout: 30_000 });
+  const [undo, cancel, log] = await Promise.all(["undo", "cancel", "log"].map((command) => fenceline([command])));
+  expect([undo.code, cancel.code, log.code]).toEqual([1, 1, 0]);
+  expect(log.stdout).toContain("sleep 60");
+  expect(readFileSync(join(root, "a.txt"), "utf8")).toBe("older work\n");
+});
+
+test("a last word - adds what is piped in to the task", async () => {
+  const server = await modelServer({ replies: () => answer() });
+  const { fenceline } = user(checkout({ a: "a" }));
+  await fenceline(["run", "Explain", "-", "--base-url", server.url, "--model", "m"], { input: "PIPED" });
+  expect((await fenceline(["log"])).stdout).toMatch(/Explain\n.*\n.*PIPED/);
 });
 
 test("a folder that is not a checkout is refused, and works through --include", async () => {

@@ -177,3 +177,18 @@ test("mistakes in options are named", async () => {
   expect((await workspace.run("Go", { approve: "accept" } as never).result).problem?.detail).toContain("approve");
   expect((await workspace.run(" ").result).status).toBe(400);
 });
+
+test("cancelling a workspace stops a run that is only just starting", async () => {
+  const { workspace, read } = await project({ a: "a" }, { model: scriptedModel([op("EDIT (a) <1>", "b"), answer()]) });
+  const run = workspace.run("Go.", { proposals: "accept" });
+  await workspace.cancel();
+  expect([(await run.result).status, read("a")]).toEqual([499, "a"]);
+});
+
+test("replacement text that is not a string is refused, and the proposal still waits", async () => {
+  const { workspace, read } = await project({ a: "a" }, { model: scriptedModel([op("EDIT (a) <1>", "b")]) });
+  await workspace.run("Go.").result;
+  const [proposal] = await workspace.pending();
+  await expect(proposal.accept(Buffer.from("mine"))).rejects.toThrow("is a string");
+  expect([(await workspace.pending()).length, read("a")]).toEqual([1, "a"]);
+});

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type CapabilityPolicy, intersection, READ_ONLY } from "../../core/authority/policy.ts";
 import { isRecord } from "../../core/contracts/json.ts";
-import { FencelineError, messageOf, type Problem, problem } from "../../core/contracts/result.ts";
+import { FencelineError, messageOf, type Problem, problem, refusal } from "../../core/contracts/result.ts";
 import { isSetting, readSettings, settingFromText, unknownSetting } from "../../core/settings/read.ts";
 import { SETTINGS, type Settings } from "../../core/settings/settings.ts";
 import { configFolder, homeOf } from "../host/places.ts";
@@ -17,8 +17,10 @@ type Layer = Record<string, unknown>;
 
 export const variableOf = (setting: string): string => PREFIX + setting.replace(/[A-Z]/g, "_$&").toUpperCase();
 
-const refusedAt = (place: string, cause: Problem): FencelineError =>
-  new FencelineError({ ...cause, detail: `${place}: ${cause.detail}` });
+const invalid = (detail: string, recovery?: string): FencelineError => refusal(400, "bad-setting", detail, recovery);
+
+const refusedAt = (place: string, { detail, recovery }: Problem): FencelineError =>
+  (place.startsWith("--") ? misuse : invalid)(`${place}: ${detail}`, recovery);
 
 /** Undefined if there is no such file. */
 export function readTextFile(path: string): string | undefined {
@@ -59,7 +61,7 @@ function variableLayers(env: Environment): Layer[] {
     if (!variable.startsWith(PREFIX) || NOT_SETTINGS.includes(variable) || !text) return [];
     const name = Object.keys(SETTINGS).find((setting) => variableOf(setting) === variable);
     if (!name)
-      throw misuse(`The variable ${variable} names no setting.`, "Unset it, or pick a name from docs/settings.md.");
+      throw invalid(`The variable ${variable} names no setting.`, "Unset it, or pick a name from docs/settings.md.");
     return [fromText(variable, name, text)];
   });
 }
@@ -85,16 +87,13 @@ function flagLayers(flags: Flags): Layer[] {
 export function configure(flags: Flags, env: Environment): { settings: Partial<Settings>; db?: string } {
   const path = join(configFolder(env), "config.json");
   const file = readJsonFile(path) ?? {};
-  if (!isRecord(file)) throw misuse(`${path} must hold one JSON object.`, 'Write {"name": value, …}.');
+  if (!isRecord(file)) throw invalid(`${path} must hold one JSON object.`, 'Write {"name": value, …}.');
   const { db, ...fromFile } = file;
-  if (db !== undefined && typeof db !== "string") throw misuse(`${path}: db must be a path or a URL.`);
+  if (db !== undefined && typeof db !== "string") throw invalid(`${path}: db must be a path or a URL.`);
 
   // A relative path would put a journal in whichever checkout the command is run in.
   if (db !== undefined && !/^(~\/|(file:)?(\/|:memory:$)|[a-z]+:\/\/)/i.test(db))
-    throw refusedAt(
-      path,
-      problem(400, "invalid-database", "db is a relative path.", { recovery: "Start it with / or ~/." }),
-    );
+    throw invalid(`${path}: db is a relative path.`, "Start it with / or ~/.");
 
   const policy = readTextFile(join(configFolder(env), "AGENTS.md"))?.trim();
   const layers = [{ policy }, checked(path, fromFile), ...variableLayers(env), ...flagLayers(flags)];

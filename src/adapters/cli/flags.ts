@@ -94,7 +94,8 @@ export function readFlags(
   for (const token of tokens) {
     if (token.kind !== "option") continue;
     const recovery = `See \`fenceline ${command} --help\`.`;
-    if (!Object.hasOwn(options, token.name)) throw misuse(`\`${command}\` has no flag ${token.rawName}.`, recovery);
+    if (!Object.hasOwn(options, token.name))
+      throw misuse(`\`${command}\` has no flag ${token.rawName}.`, `${recovery} Words after -- are not flags.`);
     const { value } = flagOf(token.name as FlagName);
     const isMissing = !token.value || (!token.inlineValue && token.value.startsWith("--"));
     if (value && isMissing) throw misuse(`${token.rawName} needs a value.`, `Write ${token.rawName} ${value}.`);

@@ -5,7 +5,7 @@ import type { EngineOptions } from "../host/index.ts";
 import { configure } from "./config.ts";
 import { userEnvironment } from "./environment.ts";
 import type { Flags } from "./flags.ts";
-import { paint, say } from "./terminal.ts";
+import { paint, say, visible } from "./terminal.ts";
 
 export type CreateEngine = (options: EngineOptions) => Promise<Engine>;
 
@@ -51,25 +51,36 @@ const NONE: Record<LastWorkspace, string> = {
 };
 
 /** The workspace that `--workspace` names, or else the root's last, which is announced. */
-export async function earlierWorkspace(engine: Engine, flags: Flags, having: LastWorkspace): Promise<Workspace> {
-  if (flags.workspace)
-    return engine.workspace({ name: flags.workspace, root: flags.root, existing: true, rebind: flags.rebind });
-  const last = await engine.lastWorkspace(flags.root ?? ".", having);
+export async function earlierWorkspace(
+  engine: Engine,
+  flags: Flags,
+  having: LastWorkspace,
+  evenIfHeld = true,
+): Promise<Workspace> {
+  if (flags.workspace) {
+    const named = await engine.workspace({
+      name: flags.workspace,
+      root: flags.root,
+      existing: true,
+      rebind: flags.rebind,
+    });
+    if (named.root && named.root !== engine.realRoot(flags.root ?? ".")) say(paint("dim", visible(`in ${named.root}`)));
+    return named;
+  }
+  const last = await engine.lastWorkspace(flags.root ?? ".", having, { evenIfHeld });
   if (!last) {
-    const recovery = "Check --root and --db; a workspace that another process is using does not count.";
+    const recovery = `Check --root and --db${evenIfHeld ? "" : "; a workspace that another process is using does not count"}.`;
     throw new FencelineError(problem(404, "no-workspace", `This root has ${NONE[having]}.`, { recovery }));
   }
   say(paint("dim", `workspace ${last.name}`));
   return last;
 }
 
-/** A new workspace, unless the flags ask for an earlier one. */
+/** A new workspace, unless the flags ask for an earlier one. Either is on this root, since it is about to be worked on. */
 export async function workspaceFor(engine: Engine, flags: Flags, having: LastWorkspace): Promise<Workspace> {
-  if (flags.continue) return earlierWorkspace(engine, flags, having);
-  const name = flags.workspace;
-  const known =
-    name && !flags.root
-      ? await engine.workspace({ name, existing: true, rebind: flags.rebind }).catch(() => undefined)
-      : undefined;
-  return known ?? engine.workspace({ root: flags.root ?? ".", name, rebind: flags.rebind });
+  const { root = ".", workspace: name, rebind, exclude } = flags;
+  if (flags.continue) return earlierWorkspace(engine, { ...flags, root }, having, false);
+  const isNew = !name || !(await engine.describe(name));
+  // What is hidden at the start stays hidden when the work is resumed or continued.
+  return engine.workspace({ root, name, rebind, settings: isNew ? { exclude } : undefined });
 }

@@ -35,7 +35,7 @@ const COMMANDS: Record<string, Command> = {
   cancel: {
     words: "",
     about: "End the root's unfinished loop",
-    flags: SHARED,
+    flags: PLACE,
     load: async () => (await import("./commands/run.ts")).cancel,
   },
   do: {
@@ -53,7 +53,7 @@ const COMMANDS: Record<string, Command> = {
   undo: {
     words: "",
     about: "Put back the files that the last loop wrote",
-    flags: ["after", ...SHARED],
+    flags: ["after", ...PLACE],
     load: async () => (await import("./commands/history.ts")).undo,
   },
   allow: {
@@ -65,13 +65,13 @@ const COMMANDS: Record<string, Command> = {
   log: {
     words: "[loop/turn/row]",
     about: "Show the last workspace's rows, and what it cost",
-    flags: ["worker", ...SHARED],
+    flags: ["worker", ...PLACE],
     load: async () => (await import("./commands/history.ts")).log,
   },
   digest: {
     words: "[folder]",
     about: "Export what every turn sent and received",
-    flags: ["all", "worker", "requiem", ...SHARED],
+    flags: ["all", "worker", "requiem", ...MODEL, ...PLACE],
     load: async () => (await import("./commands/history.ts")).digest,
   },
   workspaces: {
@@ -101,7 +101,7 @@ const COMMANDS: Record<string, Command> = {
   models: {
     words: "[words…]",
     about: "List known models and the key that each needs, offline",
-    flags: ["provider", "ready", ...SHARED],
+    flags: ["provider", "ready", "set", "json"],
     load: async () => (await import("./commands/models.ts")).listModels,
   },
   parse: {

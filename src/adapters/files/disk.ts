@@ -78,6 +78,8 @@ function realFolder(given: string): Result<string> {
     fail(400, "invalid-root", `Cannot use ${resolve(given)} as the root: ${reason}.`, {
       recovery: "Name the folder that holds the project.",
     });
+  if (given === "")
+    return fail(400, "invalid-root", "The root is an empty string.", { recovery: "Write . for the working folder." });
   try {
     return statSync(given).isDirectory() ? ok(realpathSync.native(given)) : refuse("it is not a folder");
   } catch (error) {

@@ -27,7 +27,7 @@ export interface EngineOptions extends ExtensionOptions {
    * A `file:` URL, a path, `:memory:`, a libSQL server's URL, `{ url, authToken?, blobs? }` or a storage object.
    * Default: a file under `$XDG_DATA_HOME/fenceline`.
    */
-  storage?: string | StorageOptions | Storage;
+  storage?: string | URL | StorageOptions | Storage;
   /** `provider/name`, an alias, `{ name, baseUrl }` for an OpenAI-compatible server, or a provider object. */
   model?: ModelChoice;
   settings?: SettingsInput;
@@ -52,7 +52,8 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
     "The options are storage, model, env, tools, schemes, formats and settings; a setting goes under `settings`.",
   );
   const { fetch, searchWorker: workerUrl, calculatorWorker } = runtime;
-  const { env = runtime.env, model, storage: choice = defaultDatabase(env) } = options;
+  const { env = runtime.env, model, storage: given = defaultDatabase(env) } = options;
+  const choice = given instanceof URL ? given.href : given;
   const settings = unwrap(readSettings(options.settings, isProvider(model) ? undefined : { model }));
   const extensions = await readExtensions(options, runtime.toolWorker);
   const storage = isStorage(choice) ? choice : unwrap(await openLibsql(choice, { env }));

@@ -127,8 +127,15 @@ export class Engine {
     return state;
   }
 
-  /** The root's most recently used workspace that no live process holds. A dead process's lease is waited out. */
-  async lastWorkspace(root: string, having: LastWorkspace = "conversation"): Promise<Workspace | undefined> {
+  /**
+   * The root's most recently used workspace. Unless `evenIfHeld`, one that a live process holds is passed over, and a
+   * dead process's lease is waited out.
+   */
+  async lastWorkspace(
+    root: string,
+    having: LastWorkspace = "conversation",
+    { evenIfHeld = false } = {},
+  ): Promise<Workspace | undefined> {
     const { records } = unwrap(this.#roots.onDisk(root));
     await records.catchUp();
     for (const id of [...records.workspaces].reverse()) {
@@ -136,7 +143,7 @@ export class Engine {
       if (!state) continue;
       const qualifies = having === "any" || (having === "unfinished" ? state.live : state.workers).has(MAIN);
       if (!qualifies && !(having === "work" && (await (await this.#workspaces.reopen(state)).hasWritten()))) continue;
-      if (!(await liveHolder(streamNames.workspace(id), this.#ports)))
+      if (evenIfHeld || !(await liveHolder(streamNames.workspace(id), this.#ports)))
         return new Workspace(await this.#workspaces.reopen(state));
     }
     return undefined;

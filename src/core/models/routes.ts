@@ -31,7 +31,7 @@ export function stored(route: Route): StoredRoute {
 const noModel = (): Result<never> =>
   fail(400, "no-model", "No model is configured.", {
     recovery:
-      "Set FENCELINE_MODEL (or pass --model, or `model` in code) to a name such as anthropic/claude-sonnet-4-5, with its key in ANTHROPIC_API_KEY.",
+      "Name one, such as anthropic/claude-sonnet-4-5 with its key in ANTHROPIC_API_KEY: FENCELINE_MODEL or --model on the command line, the `model` option in code.",
   });
 
 /** The models of one engine. */

@@ -9,6 +9,7 @@ export const WorkspaceSettings = v.strictObject({
   maxCommands: unfilled(SETTINGS.maxCommands),
   maxCostUsd: unfilled(SETTINGS.maxCostUsd),
   git: unfilled(SETTINGS.git),
+  exclude: unfilled(SETTINGS.exclude),
   fileCreateScope: unfilled(SETTINGS.fileCreateScope),
   membersModelScope: unfilled(SETTINGS.membersModelScope),
   filesItems: unfilled(SETTINGS.filesItems),
@@ -30,6 +31,8 @@ export const tightened = (settings: Settings, own: WorkspaceSettings): Settings 
   maxCommands: lesser(settings.maxCommands, own.maxCommands, limitOf),
   maxCostUsd: lesser(settings.maxCostUsd, own.maxCostUsd, dollars),
   git: lesser(settings.git, own.git, Number),
+  // An exception of its own would lift the engine's exclusion.
+  exclude: [...settings.exclude, ...(own.exclude ?? []).filter((glob) => !glob.startsWith("!"))],
   fileCreateScope: lesser(settings.fileCreateScope, own.fileCreateScope, (scope) => SCOPES.indexOf(scope)),
   membersModelScope: lesser(settings.membersModelScope, own.membersModelScope, (scope) => SCOPES.indexOf(scope)),
   filesItems: own.filesItems ?? settings.filesItems,

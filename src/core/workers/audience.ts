@@ -8,6 +8,8 @@ export type Request = { type: "proposal"; proposal: Proposal } | FactOf<"asked">
 /** Someone who is following a conversation, and with it every worker below. */
 export interface Listener {
   readonly conversation: string;
+  /** The conversation is being cancelled. A run that has no loop yet must not go on to start one. */
+  onCancel?(): void;
   onEvent(event: WorkerEvent): void;
   /** It may be told of the same request more than once. Returns false once it is certain not to answer. */
   onRequest(request: Request, worker: string): boolean;

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { refusal } from "../contracts/result.ts";
 import { Decision } from "../journal/facts.ts";
 import type { Resolution } from "../ports/executor.ts";
 import type { Request } from "../workers/audience.ts";
@@ -42,7 +43,11 @@ export function requestEvent(request: Request, worker: string, handle: Handle): 
       type: "proposal",
       worker,
       ...request.proposal,
-      accept: (body) => give({ id, verdict: "accept", body: typeof body === "string" ? body : undefined }),
+      async accept(body) {
+        if (body !== undefined && typeof body !== "string")
+          throw refusal(400, "bad-body", "Replacement text is a string.");
+        return give({ id, verdict: "accept", body });
+      },
       reject: (reason) => give({ id, verdict: "reject", reason: reason === undefined ? undefined : String(reason) }),
     };
   }

@@ -13,6 +13,8 @@ import { readOutput } from "./output.ts";
 import { markCarriedOn, requestEvent } from "./requests.ts";
 import { equip, newTerms, type RunOptions, refuseOtherTerms } from "./terms.ts";
 
+const CANCELLED = problem(499, "cancelled", "The run was cancelled.");
+
 /** Where in its conversation a run began to follow. */
 export interface RunStart {
   loop: number;
@@ -59,6 +61,9 @@ export class LoopRun<Output> implements Run<Output> {
       conversation,
       onEvent: (event) => this.#events.push(event),
       onRequest: (request, worker) => this.#offer(request, worker),
+      onCancel: () => {
+        this.#cancelled = CANCELLED;
+      },
     };
     const cancel = (): void => void this.cancel().catch(() => undefined);
     session.audience.listeners.add(this.#listener);
@@ -91,14 +96,13 @@ export class LoopRun<Output> implements Run<Output> {
   }
 
   async cancel(): Promise<RunResult<Output>> {
-    const reason = problem(499, "cancelled", "The run was cancelled.");
-    this.#cancelled = reason;
+    this.#cancelled = CANCELLED;
     const { worker, loop } = this.#following ?? {};
     if (!worker || !loop || loop.ending) return this.#outcome;
     const { session } = this.#handle;
     const current = await session.holding(async () => {
       const [reloaded, index] = [await session.worker(worker.name), loop.number - 1];
-      await reloaded.drive(reloaded.state.loops[index] ?? loop, undefined, reason);
+      await reloaded.drive(reloaded.state.loops[index] ?? loop, undefined, CANCELLED);
       return reloaded.state.loops[index] ?? loop;
     });
     await this.#outcome;

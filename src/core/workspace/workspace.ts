@@ -88,6 +88,8 @@ export class Workspace {
 
   /** Ends the unfinished loop at 499, with every worker below it, whether or not it is running. */
   cancel(): Promise<void> {
+    for (const listener of this.#handle.session.audience.listeners)
+      if (listener.conversation === this.worker) listener.onCancel?.();
     return this.#holding((worker) => worker.cancel());
   }
 

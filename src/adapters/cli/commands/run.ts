@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import process from "node:process";
 import * as v from "valibot";
 import type { Engine, Provider, RunOptions } from "../../../core/api.ts";
 import { READ_ONLY } from "../../../core/authority/policy.ts";
+import { refusal } from "../../../core/contracts/result.ts";
 import { RecordedReply, type Recording } from "../../../core/history/recording.ts";
 import { replayModel } from "../../testing/index.ts";
 import { readJsonFile } from "../config.ts";
@@ -15,7 +17,10 @@ function replayed({ replay }: Flags, played?: Recording): Provider | undefined {
   if (!replay) return undefined;
   const recording = readJsonFile(replay);
   if (!v.is(v.object({ replies: v.array(RecordedReply) }), recording))
-    throw misuse(`${replay} is not a recording.`, "`fenceline digest` writes one.");
+    throw misuse(
+      `${replay} is ${existsSync(replay) ? "not a recording" : "not there"}.`,
+      "`fenceline digest` writes one.",
+    );
   return replayModel(recording, { played });
 }
 
@@ -32,8 +37,10 @@ const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
 
 export async function run(invocation: Invocation): Promise<number> {
   const { flags, words } = invocation;
-  const fromStdin = words.join() === "-" || (words.length === 0 && !process.stdin.isTTY);
-  const prompt = fromStdin ? await readStdin() : words.join(" ");
+  // Input is read only when asked for: a pipe that was merely inherited may never close.
+  const fromStdin = words.at(-1) === "-" || (words.length === 0 && !process.stdin.isTTY);
+  const parts = fromStdin ? [words.slice(0, -1).join(" "), await readStdin()] : [words.join(" ")];
+  const prompt = parts.filter(Boolean).join("\n\n");
   if (!prompt.trim())
     throw misuse("There is no task to run.", 'Write fenceline run "what to do", or pipe the task in.');
   return withEngine(
@@ -49,7 +56,7 @@ export async function run(invocation: Invocation): Promise<number> {
 export const resume = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags } = invocation;
-    const workspace = await earlierWorkspace(engine, flags, "unfinished");
+    const workspace = await earlierWorkspace(engine, flags, "unfinished", false);
     // `--approve` decides proposals and `--read-only` binds this process. Other terms must be the loop's own.
     const { proposals: _proposals, capabilities: _capabilities, ...terms } = askedTerms(flags, engine);
     const model = flags.replay ? replayed(flags, await engine.recording(workspace.name)) : terms.model;
@@ -64,6 +71,14 @@ export const resume = (invocation: Invocation): Promise<number> =>
 
 export const cancel = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
-    await (await earlierWorkspace(engine, invocation.flags, "unfinished")).cancel();
-    return 0;
+    const workspace = await earlierWorkspace(engine, invocation.flags, "unfinished");
+    await workspace.cancel();
+    // Another process may have finished it while this one waited for the lease.
+    if ((await workspace.loops()).at(-1)?.status === 499) return 0;
+    throw refusal(
+      409,
+      "nothing-to-cancel",
+      `The loop of ${workspace.name} has ended by itself.`,
+      "See `fenceline log`.",
+    );
   });
