@@ -2,6 +2,9 @@ import { serial } from "../contracts/waiting.ts";
 import type { Services } from "../workers/services.ts";
 import { Session } from "../workers/session.ts";
 
+/** A server's clients start a conversation for each chat. Beyond this many, an idle workspace lets go of them all. */
+const CONVERSATIONS_KEPT = 128;
+
 export interface HandleHooks {
   onUse(handle: Handle): void;
   /** Moves the workspace from one name to another in the engine's directory. */
@@ -34,7 +37,14 @@ export class Handle {
     return this.#session;
   }
 
+  get #isCrowded(): boolean {
+    const session = this.#session;
+    if (!session || session.isBusy || session.loaded.size <= CONVERSATIONS_KEPT) return false;
+    return [...session.loaded.values()].filter(({ parent }) => !parent).length > CONVERSATIONS_KEPT;
+  }
+
   get session(): Session {
+    if (this.#isCrowded) this.unload();
     const session = this.#current;
     this.#hooks.onUse(this);
     return session;
