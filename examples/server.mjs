@@ -49,4 +49,5 @@ process.once("SIGTERM", async () => {
   await agent.drain();
   await engine.close();
   listener.close();
+  setTimeout(() => listener.closeAllConnections(), 1000).unref();
 });

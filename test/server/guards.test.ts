@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { createServer } from "fenceline/server";
+import { memoryStorage } from "fenceline/testing";
 import { Hono } from "hono";
 import { expect, test, vi } from "vitest";
 import { answer, testEngine } from "../support/harness.ts";
@@ -77,6 +79,27 @@ test("health and the front page need no token, and other addresses are Problems"
   expect(statuses.map(({ status }) => status)).toEqual([200, 200, 200, 405, 404]);
   expect(await statuses[0].text()).toContain("AG-UI");
   expect((await app.request("/health", { headers: { host: "other.test" } })).status).toBe(403);
+});
+
+test("a server whose database does not answer is alive, but not ready", async () => {
+  const away = {
+    ok: false,
+    problem: { type: "urn:fenceline:storage-unreachable", title: "", status: 503, detail: "Away." },
+  };
+  const { app, raw, model } = await hosted([], { storage: { ...memoryStorage(), read: async () => away } });
+  expect([(await app.request("/health")).status, (await app.request("/ready")).status]).toEqual([200, 503]);
+  expect([await raw(saying("Go.")), model.packets]).toEqual([problem(503, "storage-unreachable"), []]);
+});
+
+test("the built server imports nothing of Node's", () => {
+  const files = new Set([new URL("../../dist/server.js", import.meta.url).href]);
+  const packages = new Set();
+  for (const file of files) {
+    for (const [, name] of readFileSync(new URL(file), "utf8").matchAll(/(?:^import |\bfrom |import\()"([^"]+)"/gm))
+      name.startsWith(".") ? files.add(new URL(name, file).href) : packages.add(name);
+  }
+  expect([...packages]).toContain("hono");
+  expect([...packages].filter((name) => name.startsWith("node:") || name.includes("node-server"))).toEqual([]);
 });
 
 test("the operator can name more hosts and origins", async () => {

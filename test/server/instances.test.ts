@@ -151,9 +151,11 @@ test("when an instance is killed another takes over: no command runs twice, and 
   await eventually(() => expect(readFileSync(join(root, "n"), "utf8")).toBe("x\n"));
   first.child.kill("SIGKILL");
   await eventually(() => expect(second.logs()).toContainEqual(expect.objectContaining({ event: "run", status: 200 })));
-  const { result, events } = await second.thread().run();
+  const { run, say } = second.thread();
+  const { result, events } = await run();
   expect(result).toBe("Cut short.");
   expect(rowsOf(events)).toContainEqual(expect.objectContaining({ problem: problem(500, "interrupted") }));
+  expect((await say("And now?")).last.type).toBe("RUN_FINISHED");
 
   for (const interrupt of ids.reverse()) {
     const input = { resume: [decide(interrupt, "accept")], forwardedProps: { plurnk: { workspace: "pair" } } };

@@ -70,6 +70,16 @@ test("of a history that the thread never had, only the closing words are a promp
   expect(model.packets[0].user.match(/alpha|beta|gamma/g)).toEqual(["gamma"]);
 });
 
+test("a workspace with more threads than it keeps in memory forgets none", async () => {
+  const { act, thread, model } = await hosted(() => answer());
+  const { say } = thread("first");
+  await say("alpha");
+  for (let count = 0; count < 130; count++) await act("loop.cancel", {}, { threadId: `t${count}` });
+  expect((await say("beta")).result).toBe("done");
+  expect(model.packets[1].user).toContain("alpha");
+  expect((await act("workspace.workers")).workers).toHaveLength(131);
+});
+
 test("the thread named like its workspace is the main one", async () => {
   const { thread, engine } = await hosted([answer()]);
   await thread("shop", { workspace: "shop" }).say("Go.");

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { serve } from "../../src/adapters/cli/commands/serve.ts";
-import { LAUNCH, user } from "../support/cli.ts";
+import { LAUNCH_IN_PROJECT, user } from "../support/cli.ts";
 import { answer, op } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
 import { checkout, scratch } from "../support/scratch.ts";
@@ -76,7 +76,7 @@ test("the official client, given only the token, runs a task, answers an interru
   const second = await who.fenceline(["serve", "--port", new URL(url).port, "--db", db]);
   expect([second.code, second.stderr, existsSync(db)]).toEqual([1, expect.stringContaining("EADDRINUSE"), false]);
 
-  server.child.kill("SIGTERM");
+  process.kill(server.child.pid, "SIGTERM");
   expect((await server.exited).code).toBe(0);
   expect(server.logs().filter((line) => JSON.stringify(line).includes(token))).toEqual([server.listening]);
   expect(server.seen.stdout).not.toMatch(/secret word|Changed|sleep/);
@@ -98,6 +98,23 @@ test("a given token is in no command's environment, log line or database file; a
   expect(text).toContain("\n\n:\n\n");
   const stored = readdirSync(data).map((file) => readFileSync(join(data, file), "latin1"));
   expect([text, server.seen.stdout, ...stored].join()).not.toContain(TOKEN);
+});
+
+test("over a real socket, a body of unstated length is bounded, and hanging up is noticed", async () => {
+  const provider = await modelServer({ replies: [{ text: "```", fault: "hang" }] });
+  const server = await served(user(checkout()), [...onModel(provider), "--set", "maxRequestBytes=2000"]);
+  const inPieces = (input) => {
+    const body = new Response(JSON.stringify({ threadId: "main", runId: "run", ...input })).body.pipeThrough(
+      new TransformStream(),
+    );
+    return server.post({}, { body, duplex: "half" });
+  };
+  expect(await (await inPieces(saying("", { action: { kind: "ping" } }))).text()).toContain('"ok":true');
+  expect(await (await inPieces(saying("x".repeat(3000)))).json()).toEqual(problem(413, "body-too-large"));
+
+  const { agent, say } = server.thread();
+  await say("Go.", { cancelOnDisconnect: true, onEvent: ({ name }) => name === "plurnk.text" && agent.abortRun() });
+  await eventually(() => expect(server.logs()).toContainEqual(expect.objectContaining({ event: "run", status: 499 })));
 });
 
 test("serve does not start wider than loopback, or beside other instances, without a given token", async () => {
@@ -145,7 +162,7 @@ test("SIGTERM ends the streams, and the next start carries the loop on unasked",
   const { agent, say, run } = first.thread();
   const running = say("Go.");
   await eventually(() => expect(provider.requests).toHaveLength(2));
-  first.child.kill("SIGTERM");
+  process.kill(first.child.pid, "SIGTERM");
   const cut = await running;
   expect([cut.last.code, (await first.exited).code]).toEqual(["urn:fenceline:draining", 0]);
 
@@ -160,7 +177,7 @@ test("the example mounts the server in a host's app, with the host's own users",
   const provider = await modelServer({ replies: [op("EDIT (hello.txt)", "hello"), answer("Written.")] });
   const data = scratch();
   const env = { PORT: "0", MODEL: "scripted", BASE_URL: provider.url };
-  const { child, seen, exited } = user(data).start([data], { command: [...LAUNCH, EXAMPLE], env });
+  const { child, seen, exited } = user(data).start([data], { command: [...LAUNCH_IN_PROJECT, EXAMPLE], env });
   const { url } = await eventually(() => JSON.parse(seen.stdout.split("\n")[0] || seen.stderr));
   const { id, key } = await (await fetch(`${url}/signup`, { method: "POST" })).json();
 
@@ -170,6 +187,6 @@ test("the example mounts the server in a host's app, with the host's own users",
   const { last } = await run({ resume: [decide(interrupts[0], "accept")] });
   expect(last).toMatchObject({ result: "Written." });
   expect(readFileSync(join(data, "folders", id, "hello.txt"), "utf8")).toMatch(/^hello/);
-  child.kill("SIGTERM");
+  process.kill(child.pid, "SIGTERM");
   expect((await exited).code).toBe(0);
 });

@@ -1,12 +1,11 @@
-import { type Context, Hono, type MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
-import type { Engine } from "../../core/api.ts";
+import { type Context, Hono } from "hono";
+import type { Engine, Problem } from "../../core/api.ts";
 import { FencelineError, problem, refusal } from "../../core/contracts/result.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
 import { admit } from "./admit.ts";
 import { type Authenticate, identify, isForwarded, ownerOf } from "./callers.ts";
 import { siteGuard } from "./guard.ts";
-import { readInput } from "./input.ts";
+import { readBody, readInput } from "./input.ts";
 import { Runs, Tally } from "./load.ts";
 import { faultOf, type LogEntry, logTo } from "./log.ts";
 import { Places } from "./places.ts";
@@ -35,6 +34,8 @@ export interface Server {
   drain(): Promise<void>;
 }
 
+const PROBE_KEPT_MS = 1_000;
+
 const PAGE = `Fenceline
 
 This is an agent server. It speaks AG-UI: POST a run input to agui, beside this page, with your credentials.
@@ -46,22 +47,24 @@ const DRAINING = unavailable(
   "Run again, on another instance or once it is back.",
 );
 
-/** Reads a JSON body, and no more of it than the limit. */
-async function readBody(context: Context, maxSize: number): Promise<string> {
-  if (!/^application\/json\s*(;|$)/i.test(context.req.header("content-type") ?? ""))
-    throw refusal(415, "not-json", "The body is not declared as JSON.", "Send `Content-Type: application/json`.");
-  const onError = (): never => {
-    const recovery = "Leave out earlier messages, which the server has, or raise maxRequestBytes.";
-    throw refusal(413, "body-too-large", `The body is over ${maxSize} bytes.`, recovery);
+function onlyPost(): Response {
+  const response = problemResponse(problem(405, "wrong-method", "This address takes only POST."));
+  response.headers.set("allow", "POST");
+  return response;
+}
+
+/** Whether the database answers. Anyone may ask, so one answer serves all who do within a second. */
+function storageProbe(engine: Engine): () => Promise<boolean> {
+  let last: { at: number; answer: Promise<boolean> } | undefined;
+  const ask = (): Promise<boolean> =>
+    engine.describe("ready").then(
+      () => true,
+      () => false,
+    );
+  return () => {
+    if (!last || Date.now() - last.at > PROBE_KEPT_MS) last = { at: Date.now(), answer: ask() };
+    return last.answer;
   };
-  try {
-    await bodyLimit({ maxSize, onError })(context, async () => {});
-    return await context.req.text();
-  } catch (error) {
-    throw error instanceof FencelineError
-      ? error
-      : refusal(400, "bad-request", "The body broke off.", "Send it again.");
-  }
 }
 
 /** An AG-UI server on an engine, under that engine's settings. */
@@ -82,7 +85,7 @@ export function createServer(engine: Engine, options: ServerOptions = {}): Serve
     if (stopping.signal.aborted || engine.closed.aborted) throw new FencelineError(DRAINING);
   }
 
-  function reported(error: unknown): ReturnType<typeof problemOf> {
+  function reported(error: unknown): Problem {
     if (!(error instanceof FencelineError)) log("error", "fault", faultOf(error));
     return problemOf(error);
   }
@@ -98,14 +101,14 @@ export function createServer(engine: Engine, options: ServerOptions = {}): Serve
       log("info", "request", { ...notes, ...outcome, ms: Date.now() - began });
     };
     try {
-      const body = await readBody(context, settings.maxRequestBytes);
+      const body = await readBody(context.req.raw, settings.maxRequestBytes);
       const input = readInput(body);
       const tell = await admit(
         { input, body, notes, isForwarded: isForwarded(context) },
         { engine, places, runs, caller },
       );
+      if (isOver) throw new FencelineError(DRAINING);
       const stream = new EventStream(input, settings);
-      if (isOver) stream.fail(DRAINING);
       streams.add(stream);
       void tell(stream)
         .catch((error) => stream.fail(reported(error)))
@@ -139,25 +142,19 @@ export function createServer(engine: Engine, options: ServerOptions = {}): Serve
     for (const stream of streams) stream.fail(DRAINING);
   }
 
-  const only =
-    (method: string): MiddlewareHandler =>
-    async () => {
-      const response = problemResponse(problem(405, "wrong-method", `This address takes only ${method}.`));
-      response.headers.set("allow", method);
-      return response;
-    };
-
   // Each route has its own guard: one on `*` would also cover the routes of a host that mounts this at its top.
-  const guard = siteGuard(settings);
+  const [guard, isStorageUp] = [siteGuard(settings), storageProbe(engine)];
   const app = new Hono()
     .get("/", guard, (context) => context.text(PAGE))
     .get("/health", guard, (context) => context.json({ status: "alive" }))
-    .get("/ready", guard, (context) => {
+    .get("/ready", guard, async (context) => {
       refuseIfStopping();
+      if (!(await isStorageUp()))
+        return problemResponse(unavailable("storage-unreachable", "The database does not answer."));
       return context.json({ status: "ready" });
     })
     .post("/agui", guard, serveRun)
-    .all("/agui", guard, only("POST"))
+    .all("/agui", guard, onlyPost)
     .notFound(() =>
       problemResponse(problem(404, "not-found", "Nothing is served here.", { recovery: "POST to /agui." })),
     )

@@ -83,6 +83,30 @@ const isDeeperThan = (value: unknown, depth: number): boolean =>
   value !== null &&
   (depth === 0 || Object.values(value).some((item) => isDeeperThan(item, depth - 1)));
 
+/** Reads no more than the limit. Hono's `bodyLimit` will not do: it fails on a chunked body under @hono/node-server. */
+export async function readBody({ headers, body }: Request, limit: number): Promise<string> {
+  if (!/^application\/json\s*(;|$)/i.test(headers.get("content-type") ?? ""))
+    throw refusal(415, "not-json", "The body is not declared as JSON.", "Send `Content-Type: application/json`.");
+  const recovery = "Leave out earlier messages, which the server has, or raise maxRequestBytes.";
+  const tooLarge = (): Error => refusal(413, "body-too-large", `The body is over ${limit} bytes.`, recovery);
+  if (Number(headers.get("content-length")) > limit) throw tooLarge();
+
+  const decoder = new TextDecoder();
+  let [text, bytes] = ["", 0];
+  try {
+    // Cancelling the body would close the connection that the refusal has to go back on.
+    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+      bytes += chunk.length;
+      if (bytes > limit) break;
+      text += decoder.decode(chunk, { stream: true });
+    }
+  } catch {
+    throw refusal(400, "bad-request", "The body broke off.", "Send it again.");
+  }
+  if (bytes > limit) throw tooLarge();
+  return text;
+}
+
 export function readInput(body: string): RunInput {
   const recovery = "Send an AG-UI run input; the `discover` action gives the schema of forwardedProps.plurnk.";
   const json = parseJson(body);

@@ -74,7 +74,7 @@ export function keepResuming({ engine, places, runs, log }: RecoveryPorts, stop:
       }),
     );
     for (const [name, until] of faulty) if (until <= began) faulty.delete(name);
-    // A live holder renews with two thirds of its lease left, so one that runs out before the next sweep is a dead one's.
+    // A live holder renews with over half of its lease left, so one that runs out before the next sweep is a dead one's.
     let next = Date.now() + Math.max(leaseMs / 2, restMs);
     for (const info of ours) {
       if ([resting, faulty, visiting].some((skipped) => skipped.has(info.name)) || isStopped()) continue;
