@@ -240,6 +240,8 @@ export const WorkspaceFact = v.variant("type", [
     settings: v.optional(WorkspaceSettings),
     at: v.number(),
   }),
+  /** Stored with, or before, the first thing that a process writes after another has. */
+  fact("held", { holder: v.string() }),
   fact("named", { name: v.string() }),
   fact("bound", { checkout: v.optional(v.string()) }),
   /** `bound` is all that its parent could do when it was born. A fork starts as the first `facts` of another worker. */

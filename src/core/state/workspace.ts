@@ -15,6 +15,8 @@ export class WorkspaceState {
   created: Of<"created"> | undefined;
   /** The identity of the checkout that it is bound to. */
   checkout: string | undefined;
+  /** The process that last wrote to it. */
+  holder: string | undefined;
   usedAt = 0;
   readonly stream: FactStream<WorkspaceFact>;
   readonly shared = new Entries();
@@ -36,6 +38,7 @@ export class WorkspaceState {
       if (fact.type === "created" || fact.type === "bound") this.checkout = fact.checkout;
 
       if (fact.type === "created") this.created = fact;
+      else if (fact.type === "held") this.holder = fact.holder;
       else if (fact.type === "named") this.name = fact.name;
       else if (fact.type === "worker") this.workers.set(fact.name, fact);
       else if (fact.type === "entry") this.shared.apply(fact.path, fact.hunks);

@@ -129,6 +129,8 @@ export class Session {
   async #catchUp(): Promise<void> {
     const { storage } = this.services;
     await this.state.stream.catchUp(storage);
+    // A workspace may have hundreds of workers, and their streams have not moved unless another process has held it.
+    if (this.state.holder === this.#lease.holder) return;
     await Promise.allSettled(this.#loading.values());
     for (const worker of this.loaded.values()) await worker.stream.catchUp(storage);
     this.#shareMembers();
@@ -185,6 +187,7 @@ export class Session {
       if (!unwrap(await storage.list(this.state.stream.name)).includes(this.state.stream.name))
         throw refusal(404, "no-such-workspace", "The workspace has been removed.");
       this.journal.held = lease;
+      if (this.state.holder !== this.#lease.holder) this.record({ type: "held", holder: this.#lease.holder });
       warm.use(this.attachments);
     } finally {
       if (!this.journal.held) await lease.release();
