@@ -24,7 +24,7 @@ export function claimName(asked: string | undefined, stem: string, { state: { wo
     while (workers.has(numbered(number))) number++;
     return ok(numbered(number));
   }
-  if (!NAME.test(asked) || asked === "plurnk" || asked === "commons") {
+  if (typeof asked !== "string" || !NAME.test(asked) || asked === "plurnk" || asked === "commons") {
     return fail(400, "bad-name", `${asked} cannot name a worker.`, {
       recovery: "Use up to 63 letters, digits, _ and -, as in worker://auditor.",
     });
