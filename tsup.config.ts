@@ -4,6 +4,7 @@ const library = {
   node: "runtimes/node.ts",
   bun: "runtimes/bun.ts",
   deno: "runtimes/deno.ts",
+  edge: "runtimes/edge.ts",
   core: "src/core/index.ts",
   parser: "src/parser/index.ts",
   server: "src/adapters/http/index.ts",

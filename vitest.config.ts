@@ -8,6 +8,7 @@ export default defineConfig({
   resolve: {
     alias: {
       "fenceline/core": source("src/core/index.ts"),
+      "fenceline/edge": source("runtimes/edge.ts"),
       "fenceline/parser": source("src/parser/index.ts"),
       "fenceline/server": source("src/adapters/http/index.ts"),
       "fenceline/testing": source("src/adapters/testing/index.ts"),

@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { NodeHtmlMarkdown } from "node-html-markdown";
 import type { DefaultTreeAdapterMap } from "parse5";
+import { nextTurn } from "../system/turn.ts";
 
 type Parent = DefaultTreeAdapterMap["parentNode"];
 

@@ -1,23 +1,27 @@
 import type { Formats } from "../../core/ports/formats.ts";
-import { clip, oneLine } from "../../core/text/characters.ts";
-import { FORMATS } from "./table.ts";
+import { formatsOn } from "./port.ts";
+import { FORMATS, type Format, type FormatTable } from "./table.ts";
 
-/** How far into a text a summary is looked for. */
-const HEAD_LENGTH = 2048;
-const SUMMARY_LENGTH = 80;
+const csv = async () => (await import("./readers/csv.ts")).readCsv;
 
-export const isProjected = (mimetype: string): boolean => FORMATS.get(mimetype)?.project !== undefined;
+/** The readers whose libraries need Node. They are named only here, so that a bundle for the edge never reaches them. */
+const NODE_TREES: Record<string, Format["tree"]> = {
+  "text/csv": csv,
+  "text/tab-separated-values": csv,
+  "text/x-dotenv": async () => (await import("./readers/dotenv.ts")).readDotenv,
+};
+
+export const NODE_FORMATS: FormatTable = new Map(
+  [...FORMATS].map(([mimetype, format]) => [mimetype, { tree: NODE_TREES[mimetype], ...format }]),
+);
+
+const portable = formatsOn(NODE_FORMATS);
 
 export const formats: Formats = {
-  project: async (mimetype, bytes) => FORMATS.get(mimetype)?.project?.(bytes),
-  // A converter can overflow the stack on a page of endless nesting, and then the page has no readable form.
-  readable: async (mimetype, text) =>
-    FORMATS.get(mimetype)
-      ?.readable?.(text)
-      .catch(() => undefined),
-  summary(mimetype, text) {
-    const found = FORMATS.get(mimetype)?.summary?.exec(text.slice(0, HEAD_LENGTH))?.[1]?.trim();
-    return found ? oneLine(clip(found.replace(/\s+/g, " "), SUMMARY_LENGTH)) : undefined;
+  ...portable,
+  async parseIssues(mimetype, before, after) {
+    const language = (await import("./code/languages.ts")).LANGUAGES.get(mimetype);
+    if (!language) return portable.parseIssues(mimetype, before, after);
+    return (await import("./code/issues.ts")).codeIssues(language, before, after);
   },
-  parseIssues: async (mimetype, before, after) => (await import("./issues.ts")).parseIssues(mimetype, before, after),
 };

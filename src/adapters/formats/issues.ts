@@ -1,17 +1,13 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { LANGUAGES } from "./code/languages.ts";
+import { nextTurn } from "../system/turn.ts";
 import { read } from "./read.ts";
-import { FORMATS } from "./table.ts";
+import type { Format } from "./table.ts";
 
 export async function parseIssues(
-  mimetype: string,
+  format: Format | undefined,
   before: string,
   after: string,
 ): Promise<[number, number] | undefined> {
-  const language = LANGUAGES.get(mimetype);
-  if (language) return (await import("./code/issues.ts")).codeIssues(language, before, after);
-
-  const { tree, dom, checkedLength = -1 } = FORMATS.get(mimetype) ?? {};
+  const { tree, dom, checkedLength = -1 } = format ?? {};
   const reader = Math.max(before.length, after.length) <= checkedLength ? await (tree ?? dom)?.() : undefined;
   if (!reader) return undefined;
 

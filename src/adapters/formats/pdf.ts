@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { getDocumentProxy } from "unpdf";
 import { fail, messageOf, ok, type Result } from "../../core/contracts/result.ts";
+import { nextTurn } from "../system/turn.ts";
 
 /** The text of each page, with an empty line between pages. */
 export async function pdfText(bytes: Uint8Array): Promise<Result<string>> {

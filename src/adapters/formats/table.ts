@@ -5,6 +5,8 @@ export interface Format {
   name: string;
   /** The view that JSONPath queries. */
   tree?: () => Promise<Reader<Tree>>;
+  /** It has a tree only where there is Node, in index.ts. */
+  needsNode?: boolean;
   /** The view that XPath queries. */
   dom?: () => Promise<Reader<Dom>>;
   /** It has no numbers or booleans, only text that may spell them. */
@@ -17,6 +19,8 @@ export interface Format {
   project?: (bytes: Uint8Array) => Promise<Result<string>>;
 }
 
+export type FormatTable = ReadonlyMap<string, Format>;
+
 const KIB = 1024;
 
 const json: Format = {
@@ -28,7 +32,7 @@ const json: Format = {
 
 const csv: Format = {
   name: "CSV",
-  tree: async () => (await import("./readers/csv.ts")).readCsv,
+  needsNode: true,
   untyped: true,
   checkedLength: 32 * KIB,
   summary: /^(?!sep=)([^,;\t|\r\n]*[,;\t|][^,;\t|\r\n].*)/m,
@@ -42,7 +46,7 @@ const xml: Format = {
 };
 
 /** Source code has its own table, in code/languages.ts. */
-export const FORMATS = new Map<string, Format>(
+export const FORMATS: FormatTable = new Map<string, Format>(
   Object.entries({
     "text/markdown": { name: "Markdown", summary: /^#{1,2}[ \t]+(.+)/m },
     "text/plain": { name: "plain text" },
@@ -79,7 +83,7 @@ export const FORMATS = new Map<string, Format>(
     },
     "text/x-dotenv": {
       name: "dotenv",
-      tree: async () => (await import("./readers/dotenv.ts")).readDotenv,
+      needsNode: true,
       untyped: true,
     },
     "text/x-diff": {
@@ -100,3 +104,5 @@ export const FORMATS = new Map<string, Format>(
     "application/pdf": { name: "PDF", project: async (bytes) => (await import("./pdf.ts")).pdfText(bytes) },
   } satisfies Record<string, Format>),
 );
+
+export const isProjected = (mimetype: string): boolean => FORMATS.get(mimetype)?.project !== undefined;

@@ -15,7 +15,7 @@ import type { Fetch } from "../net/fetch.ts";
 import { models } from "../providers/index.ts";
 import { createSearch } from "../search/index.ts";
 import { openLibsql } from "../storage/libsql.ts";
-import { isStorage, type StorageOptions, TOKEN_VARIABLE } from "../storage/open.ts";
+import { isStorage, type StorageOptions } from "../storage/open.ts";
 import { system } from "../system/index.ts";
 import type { Environment } from "../system/programs.ts";
 import { type ExtensionOptions, readExtensions } from "./extensions.ts";
@@ -63,7 +63,6 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
   const keepsIndex = location !== undefined && !location.endsWith(":memory:");
 
   const protectedPaths = ownPaths(env, location);
-  const secrets = [...providers.keyVariables, TOKEN_VARIABLE];
 
   const ports: Ports = {
     storage,
@@ -89,7 +88,8 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
       const embedder = settings.embedder && { ...settings.embedder, maxBytes: settings.maxEmbedBytes };
       return createSearch({ files, root, indexPath, workerUrl, embedder, fetch: globalThis.fetch });
     },
-    openKit: (place) => hostKit(place, { settings, env, extensions, protectedPaths, calculatorWorker, secrets }),
+    openKit: (place) =>
+      hostKit(place, { settings, env, extensions, protectedPaths, calculatorWorker, secrets: providers.keyVariables }),
   };
   return new Engine(ports, settings, model);
 }

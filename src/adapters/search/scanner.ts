@@ -2,13 +2,14 @@ import { isKind, ok, type Result } from "../../core/contracts/result.ts";
 import type { Found, Query, Search } from "../../core/ports/search.ts";
 import { mimetypeOf } from "../../core/text/mimetypes.ts";
 import type { Matcher } from "../../parser/index.ts";
-import { isProjected } from "../formats/index.ts";
+import { NODE_FORMATS } from "../formats/index.ts";
+import { isProjected } from "../formats/table.ts";
 import { limitOf, type SearchOptions } from "./options.ts";
-import { worstCase } from "./patterns/backtracking.ts";
-import { isTextual, regexOf } from "./patterns/regex.ts";
+import { admission } from "./patterns/backtracking.ts";
 import { cancelled } from "./problems.ts";
+import { diskShelf } from "./scan/disk-shelf.ts";
 import { scan } from "./scan/scan.ts";
-import { diskShelf, portShelf } from "./scan/shelf.ts";
+import { portShelf } from "./scan/shelf.ts";
 import { locate, type Terms } from "./scan/tally.ts";
 import type { Pool } from "./threads/pool.ts";
 import { timed } from "./threads/timed.ts";
@@ -16,19 +17,13 @@ import type { WorkerApi } from "./worker.ts";
 import { lanesFor } from "./workers.ts";
 
 /** Work this small is tried on the calling thread, and moves to a worker if it outlasts `ms`. */
-const INLINE = { files: 64, length: 1 << 18, ms: 25, paths: 2e7 };
-
-/** Bun cannot interrupt a regular expression, so there one runs on this thread only if it cannot take long. */
-function admission(matcher: Matcher): Terms["admits"] {
-  if (!process.versions.bun) return undefined;
-  if (!isTextual(matcher)) return () => !/\b(match|search)\s*\(/.test(matcher.raw);
-  const regex = regexOf(matcher);
-  return (text) => !regex.ok || worstCase(regex.value, text) <= INLINE.paths;
-}
+const INLINE = { files: 64, length: 1 << 18, ms: 25, steps: 2e7 };
 
 /** Undefined if the work needs a worker after all. */
 async function inline<T>(matcher: Matcher, work: (terms: Terms) => Promise<Result<T>>): Promise<Result<T> | undefined> {
-  const result = await work({ matcher, timeoutMs: INLINE.ms, timed, admits: admission(matcher) });
+  // Bun cannot interrupt a regular expression, so there one runs on this thread only if it cannot take long.
+  const admits = process.versions.bun ? admission(matcher, INLINE.steps) : undefined;
+  const result = await work({ matcher, timeoutMs: INLINE.ms, timed, formats: NODE_FORMATS, admits });
   return !result.ok && isKind(result.problem, "match-timeout") ? undefined : result;
 }
 

@@ -3,13 +3,15 @@ import { expose, wrap } from "comlink";
 import { ok, type Result } from "../../core/contracts/result.ts";
 import type { Corpus, Found, Match, Source } from "../../core/ports/search.ts";
 import type { Matcher } from "../../parser/index.ts";
+import { NODE_FORMATS as formats } from "../formats/index.ts";
 import { type IndexHost, type IndexRequest, type PathList, unpack } from "./indexed/request.ts";
 import type { IndexService } from "./indexed/service.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
 import { type Superset, supersetOf } from "./patterns/superset.ts";
 import { candidatesOf } from "./scan/candidates.ts";
+import { diskShelf } from "./scan/disk-shelf.ts";
 import { scan } from "./scan/scan.ts";
-import { diskShelf, portShelf } from "./scan/shelf.ts";
+import { portShelf } from "./scan/shelf.ts";
 import { locate } from "./scan/tally.ts";
 import { endpoint, type Port } from "./threads/channel.ts";
 import { watchOver } from "./threads/start.ts";
@@ -44,7 +46,7 @@ function serve(port: Port): void {
   const limited = workerData === "watched" ? announced : timed;
 
   const api: WorkerApi = {
-    locate: (matcher, source, timeoutMs) => locate({ matcher, timeoutMs, timed: limited }, source),
+    locate: (matcher, source, timeoutMs) => locate({ matcher, timeoutMs, timed: limited, formats }, source),
     async scan(request) {
       const { matcher, root, files, maxFileBytes } = request;
       const regex = isTextual(matcher) ? regexOf(matcher) : undefined;
@@ -55,7 +57,7 @@ function serve(port: Port): void {
         root === undefined || filter === undefined
           ? files.map((path) => ({ path }))
           : candidatesOf(shelf, { root, filter, lineByLine }, files, maxFileBytes);
-      return scan({ ...request, shelf, candidates, lineByLine, timed: limited });
+      return scan({ ...request, shelf, candidates, lineByLine, timed: limited, formats });
     },
     async stamps(root, paths) {
       const entries = await diskShelf(root).entries(unpack(paths));

@@ -14,8 +14,6 @@ export interface StorageOptions extends Server {
   blobs?: Unstorage;
 }
 
-export const TOKEN_VARIABLE = "FENCELINE_DB_TOKEN";
-
 const Options = v.strictObject({
   url: v.string(),
   authToken: v.optional(v.string()),
@@ -51,7 +49,7 @@ export async function openWith(
       },
     );
   }
-  const { blobs, authToken = env[TOKEN_VARIABLE], ...server } = options;
+  const { blobs, authToken = env.FENCELINE_DB_TOKEN, ...server } = options;
   const store = blobs && blobStore(blobs);
   // Later on, a store that fails is waited for. So one that is set up wrongly has to be found out now.
   const probed = await store?.get("");

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Formats } from "../../core/ports/formats.ts";
+import { sha256 } from "../system/sha256.ts";
 import { badDefinition, checkDefinitions } from "./checks.ts";
 import type { HostFormat } from "./define.ts";
 import { guarded } from "./guard.ts";
@@ -27,7 +27,7 @@ function projectionOf(name: string, format: HostFormat): Projection {
   return {
     mimetype: format.mimetype ?? "text/plain",
     async project(bytes) {
-      const key = createHash("sha256").update(bytes).digest("base64");
+      const key = await sha256(bytes);
       const known = kept.get(key);
       if (known !== undefined) return ok(known);
       const text = await convert(name, format, bytes);

@@ -2,4 +2,4 @@ export type { HostContext, HostFormat, HostScheme, Tool } from "./define.ts";
 export { defineFormat, defineScheme, defineTool } from "./define.ts";
 export { withHostFormats } from "./formats.ts";
 export { hostSchemes } from "./schemes.ts";
-export { type HostTools, hostTools } from "./tools.ts";
+export { type HostTools, hostTools } from "./threaded.ts";

@@ -1,6 +1,3 @@
-import { existsSync } from "node:fs";
-import { isAbsolute } from "node:path";
-import { pathToFileURL } from "node:url";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Executor } from "../../core/ports/executor.ts";
@@ -8,15 +5,8 @@ import { jsonSchemaOf } from "../../core/workspace/output.ts";
 import { type Fault, misfit, readInput, resultsLauncher } from "./calls.ts";
 import { badDefinition, checkDefinitions } from "./checks.ts";
 import type { Tool } from "./define.ts";
-import { DEFAULT_TIMEOUT_MS, guarded, inBrief } from "./guard.ts";
+import { guarded, inBrief } from "./guard.ts";
 import { resultText } from "./results.ts";
-import type { Threads } from "./threads.ts";
-
-export interface HostTools {
-  executors: Executor[];
-  /** Ends the worker threads. */
-  close(): Promise<void>;
-}
 
 type Perform = (input: unknown, signal: AbortSignal) => Promise<Result<string>>;
 
@@ -76,36 +66,24 @@ async function executorOf(name: string, tool: Tool, perform: Perform): Promise<E
   };
 }
 
-function moduleOf(name: string, worker: URL | string): Result<string> {
-  const written = String(worker);
-  const url = isAbsolute(written) ? pathToFileURL(written) : URL.canParse(written) ? new URL(written) : undefined;
-  if (url && (url.protocol !== "file:" || existsSync(url))) return ok(url.href);
-  const fault = url ? `has a worker that does not exist, ${written}` : `has a relative worker, ${written}`;
-  return badDefinition("tool", name, fault, 'Write worker: new URL("./tool.mjs", import.meta.url).');
-}
+/** How a tool with a `worker` is run. */
+export type InWorker = (name: string, worker: URL | string, timeoutMs?: number) => Promise<Result<Perform>>;
 
-/**
- * Each tool as an executor of its own name. No thread is started until a tool needs one. `workerUrl` is the built form
- * of worker.ts. It is asynchronous because describing a schema may load a library.
- */
-export async function hostTools(
-  tools: Record<string, Tool>,
-  { workerUrl }: { workerUrl: URL },
-): Promise<Result<HostTools>> {
+const noThreads: InWorker = async (name) =>
+  fail(501, "no-threads", `The tool ${name} has a worker, and this runtime has no threads.`, {
+    recovery: "Give it `run` instead.",
+  });
+
+/** Each tool as an executor of its own name. It is asynchronous because describing a schema may load a library. */
+export async function toolExecutors(tools: Record<string, Tool>, inWorker = noThreads): Promise<Result<Executor[]>> {
   const checked = checkDefinitions("tool", tools);
   if (!checked.ok) return checked;
-  let threads: Threads | undefined;
 
   async function performerOf(name: string, tool: Tool): Promise<Result<Perform>> {
     if ((tool.run === undefined) === (tool.worker === undefined))
       return badDefinition("tool", name, "needs either run or worker", "Give it exactly one of them.");
     if (tool.run) return ok(async (input, signal) => resultText(name, await tool.run(input, { signal })));
-    const module = moduleOf(name, tool.worker);
-    if (!module.ok) return module;
-    threads ??= (await import("./threads.ts")).createThreads(workerUrl);
-    const { run } = threads;
-    const { timeoutMs = DEFAULT_TIMEOUT_MS } = tool;
-    return ok((input, signal) => run({ name, module: module.value, input, timeoutMs }, signal));
+    return inWorker(name, tool.worker, tool.timeoutMs);
   }
 
   const executors: Executor[] = [];
@@ -114,5 +92,5 @@ export async function hostTools(
     if (!perform.ok) return perform;
     executors.push(await executorOf(name, tool, perform.value));
   }
-  return ok({ executors, close: async () => threads?.close() });
+  return ok(executors);
 }

@@ -2,7 +2,8 @@ import { FencelineError, fail, ok, type Result, unwrap } from "../../../core/con
 import type { Found } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import { IN_MEMORY } from "../../storage/database-file.ts";
-import { diskShelf, portShelf } from "../scan/shelf.ts";
+import { diskShelf } from "../scan/disk-shelf.ts";
+import { portShelf } from "../scan/shelf.ts";
 import { answer } from "./answer.ts";
 import { type Catalog, createCatalog } from "./catalog.ts";
 import { discard, isDamage, openIndex } from "./database.ts";

@@ -1,6 +1,7 @@
 import { fail, ok, type Result } from "../../../core/contracts/result.ts";
 import type { Match, Source } from "../../../core/ports/search.ts";
 import type { Matcher } from "../../../parser/index.ts";
+import type { FormatTable } from "../../formats/table.ts";
 import { timedOut } from "../problems.ts";
 import { eachMatch, isTextual, regexOf, type Seeker, seekerOf } from "./regex.ts";
 
@@ -31,12 +32,12 @@ function textMatching(seeker: Seeker): Matching {
 }
 
 /** Loads what `matcher` needs for texts of one type. */
-export async function matchingFor(matcher: Matcher, mimetype: string): Promise<Result<Matching>> {
+export async function matchingFor(matcher: Matcher, mimetype: string, formats: FormatTable): Promise<Result<Matching>> {
   if (isTextual(matcher)) {
     const regex = regexOf(matcher);
     return regex.ok ? ok(textMatching(seekerOf(regex.value))) : regex;
   }
-  const selection = await (await import("./structure.ts")).selectionFor(matcher, mimetype);
+  const selection = await (await import("./structure.ts")).selectionFor(matcher, mimetype, formats);
   if (!selection.ok) return selection;
   return ok((source, list) => {
     const matches = selection.value(source);

@@ -2,7 +2,7 @@ import { fail, ok, type Result } from "../../../core/contracts/result.ts";
 import type { Match, Source } from "../../../core/ports/search.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import { read, unparsable } from "../../formats/read.ts";
-import { FORMATS } from "../../formats/table.ts";
+import type { FormatTable } from "../../formats/table.ts";
 import type { Reader } from "../../formats/views.ts";
 
 export type Select<View> = (view: View, expression: string, source: Source) => Result<Match[]>;
@@ -37,11 +37,17 @@ function selection<View>(reader: Reader<View>, select: Select<View>, expression:
 }
 
 /** Loads the reader and the evaluator for a JSONPath or an XPath. */
-export async function selectionFor({ dialect, raw }: Matcher, mimetype: string): Promise<Result<Selection>> {
-  const { tree, dom } = FORMATS.get(mimetype) ?? {};
+export async function selectionFor(
+  { dialect, raw }: Matcher,
+  mimetype: string,
+  formats: FormatTable,
+): Promise<Result<Selection>> {
+  const { name, tree, dom, needsNode } = formats.get(mimetype) ?? {};
   if (dialect === "jsonpath" && tree)
     return ok(selection(await tree(), (await import("./jsonpath.ts")).selectByJsonPath, raw));
   if (dialect === "xpath" && dom) return ok(selection(await dom(), (await import("./xpath.ts")).selectByXPath, raw));
+  if (dialect === "jsonpath" && needsNode)
+    return fail(501, "no-reader", `This runtime has no reader for ${name}.`, { recovery: "Use a regex or a literal." });
   const other = tree ? "a JSONPath, " : dom ? "an XPath, " : "";
   return fail(415, "unsuited-dialect", `A ${dialect} pattern cannot be matched in ${mimetype}.`, {
     recovery: `Use ${other}a regex or a literal.`,

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { Node } from "@xmldom/xmldom";
+import library from "xpath";
 import { messageOf, ok } from "../../../core/contracts/result.ts";
 import type { Match } from "../../../core/ports/search.ts";
 import { type Dom, nodesOf } from "../../formats/views.ts";
@@ -21,7 +21,7 @@ interface Library {
 }
 
 // Its own types describe a browser's nodes, and leave out its sets.
-const xpath: Library = createRequire(import.meta.url)("xpath");
+const xpath = library as unknown as Library;
 
 // The library looks through a whole set before adding to it, which is quadratic. This is the same method on a Set.
 xpath.XNodeSet.prototype.add = function (node) {

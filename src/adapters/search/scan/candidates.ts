@@ -1,5 +1,5 @@
 import { mimetypeOf } from "../../../core/text/mimetypes.ts";
-import { isProjected } from "../../formats/index.ts";
+import { isProjected } from "../../formats/table.ts";
 import { type Candidate, type Sieve, sift } from "./ripgrep.ts";
 import type { Entry, Shelf } from "./shelf.ts";
 import { isBinaryFile, isLong } from "./texts.ts";

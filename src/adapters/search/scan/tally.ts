@@ -1,7 +1,8 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { done, isKind, ok, type Result } from "../../../core/contracts/result.ts";
 import type { Found, Hit, Match, Source } from "../../../core/ports/search.ts";
 import type { Matcher } from "../../../parser/index.ts";
+import type { FormatTable } from "../../formats/table.ts";
+import { nextTurn } from "../../system/turn.ts";
 import { type Matching, matchingFor } from "../patterns/matching.ts";
 import { timedOut } from "../problems.ts";
 import type { Timed } from "../threads/timed.ts";
@@ -11,12 +12,16 @@ export interface Terms {
   matcher: Matcher;
   timeoutMs: number;
   timed: Timed;
+  formats: FormatTable;
   /** A text that this refuses counts as having run out of time. */
   admits?(text: string): boolean;
 }
 
-export async function locate({ matcher, timeoutMs, timed, admits }: Terms, source: Source): Promise<Result<Match[]>> {
-  const matching = await matchingFor(matcher, source.mimetype);
+export async function locate(
+  { matcher, timeoutMs, timed, formats, admits }: Terms,
+  source: Source,
+): Promise<Result<Match[]>> {
+  const matching = await matchingFor(matcher, source.mimetype, formats);
   if (!matching.ok) return matching;
   const matches: Match[] = [];
   let outcome: Result<number> = timedOut(source.key);
@@ -45,7 +50,7 @@ export interface Tally {
 const SLICE_MS = 5;
 const BATCH_LENGTH = 1 << 19;
 
-export function createTally({ matcher, timeoutMs, timed, admits }: Terms): Tally {
+export function createTally({ matcher, timeoutMs, timed, formats, admits }: Terms): Tally {
   const matchings = new Map<string, Result<Matching>>();
   const totals = new Map<Subject, { count: number; spentMs: number }>();
   const skipped: string[] = [];
@@ -53,7 +58,7 @@ export function createTally({ matcher, timeoutMs, timed, admits }: Terms): Tally
   let queued = 0;
 
   async function matchingOf(mimetype: string): Promise<Result<Matching>> {
-    const matching = matchings.get(mimetype) ?? (await matchingFor(matcher, mimetype));
+    const matching = matchings.get(mimetype) ?? (await matchingFor(matcher, mimetype, formats));
     matchings.set(mimetype, matching);
     return matching;
   }
@@ -95,7 +100,8 @@ export function createTally({ matcher, timeoutMs, timed, admits }: Terms): Tally
     },
     async add(subject, text) {
       const matching = await matchingOf(subject.mimetype);
-      if (!matching.ok) return matching.problem.status === 415 ? done : matching;
+      if (!matching.ok && isKind(matching.problem, "no-reader")) skipped.push(subject.key);
+      if (!matching.ok) return [415, 501].includes(matching.problem.status) ? done : matching;
       if (admits?.(text) === false) return timedOut(subject.key);
       queue.push({ subject, text, matching: matching.value });
       queued += text.length;

@@ -1,7 +1,7 @@
 import { unwrap } from "../../../core/contracts/result.ts";
 import { BOM, decode } from "../../../core/text/encoding.ts";
 import { isBinary, mimetypeOf, SNIFF_BYTES } from "../../../core/text/mimetypes.ts";
-import { formats, isProjected } from "../../formats/index.ts";
+import { FORMATS, isProjected } from "../../formats/table.ts";
 import type { Entry, Shelf } from "./shelf.ts";
 
 const WINDOW_BYTES = 1 << 20;
@@ -22,7 +22,7 @@ export async function bytesOf(shelf: Shelf, entry: Entry): Promise<Uint8Array | 
 
 /** The text that READ shows. Throws if a projection fails. */
 export async function textIn(mimetype: string, bytes: Uint8Array): Promise<string> {
-  const projection = await formats.project(mimetype, bytes);
+  const projection = await FORMATS.get(mimetype)?.project?.(bytes);
   return projection ? unwrap(projection) : withoutBom(decode(bytes));
 }
 
