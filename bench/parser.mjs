@@ -15,14 +15,21 @@ const TURN = "```READ (src/cart.ts) <10,40>\n```\n\n```EDIT (src/cart.ts) <@k3Pq
 /** The lower quartile: other work on the machine only ever adds time. */
 const typical = (values) => values.toSorted((a, b) => a - b)[values.length >> 2];
 
+/** The clock also counts other processes, and processor time also counts other threads, so the lesser is the truer. */
+function timed(job) {
+  const [usage, start] = [process.cpuUsage(), performance.now()];
+  job();
+  const elapsed = performance.now() - start;
+  const { user, system } = process.cpuUsage(usage);
+  return Math.min(elapsed, (user + system) / 1000);
+}
+
 /** Milliseconds for each job. They take turns, so that a busy machine slows all alike. */
 function race(...jobs) {
   const times = jobs.map(() => []);
   for (let round = 0, start = performance.now(); round < 24 || performance.now() - start < 1500; round++) {
     for (const [index, job] of jobs.entries()) {
-      const before = performance.now();
-      job();
-      times[index].push(performance.now() - before);
+      times[index].push(timed(job));
     }
   }
   return times.map((all) => typical(all.slice(all.length >> 1)));

@@ -42,8 +42,10 @@ function search(
 ): Reading | undefined {
   const push = framePool();
   const limit = readingLimit(fences.length);
-  let alive: Reading[] = [START];
-  let offered: (Reading | undefined)[] = [];
+  // Both lists are written over at each fence: two new ones would be most of what a plain fence costs.
+  const alive: Reading[] = [START];
+  const offered: (Reading | undefined)[] = [];
+  let offers = 0;
   const places: number[] = [];
 
   // Readings with one stack have one future, so only the cheapest is kept. The list stays in order of preference,
@@ -52,20 +54,26 @@ function search(
     if (reading.cost[barred] > 0) return;
     const state = stateOf(reading);
     const place = places[state] ?? -1;
-    const rival = place >= 0 ? offered[place] : undefined;
+    const rival = place >= 0 && place < offers ? offered[place] : undefined;
     if (rival && stateOf(rival) === state) {
       if (compare(reading.cost, rival.cost) >= 0) return;
       offered[place] = undefined;
     }
-    places[state] = offered.push(reading) - 1;
+    places[state] = offers;
+    offered[offers++] = reading;
   };
 
   let index = 0;
   for (const fence of fences) {
     const step: Step = { fence, index: index++, around, push, offer };
     for (const reading of alive) advance(step, reading);
-    alive = offered.filter((reading) => reading !== undefined);
-    offered = [];
+    let kept = 0;
+    for (let place = 0; place < offers; place++) {
+      const reading = offered[place];
+      if (reading) alive[kept++] = reading;
+    }
+    if (kept < alive.length) alive.length = kept;
+    offers = 0;
     if (alive.length === 0) return undefined;
     if (alive.length > limit) thin(alive, limit, drop);
   }
