@@ -8,6 +8,9 @@ import { WorkspaceState } from "../state/workspace.ts";
 
 const NAME = /^[A-Za-z0-9][\w.-]{0,127}$/;
 
+/** On a remote database each read is a round trip. */
+const READS_AT_ONCE = 32;
+
 /** A name now belongs to this workspace, or to none. */
 const NameFact = v.object({ id: v.nullable(v.string()) });
 
@@ -61,9 +64,10 @@ export class Directory {
   async all(): Promise<WorkspaceState[]> {
     const prefix = streamNames.workspace("");
     const states: WorkspaceState[] = [];
-    for (const stream of unwrap(await this.#storage.list(prefix))) {
-      const state = await this.load(stream.slice(prefix.length));
-      if (state) states.push(state);
+    const ids = unwrap(await this.#storage.list(prefix)).map((stream) => stream.slice(prefix.length));
+    for (let at = 0; at < ids.length; at += READS_AT_ONCE) {
+      const some = await Promise.all(ids.slice(at, at + READS_AT_ONCE).map((id) => this.load(id)));
+      states.push(...some.filter((state) => state !== undefined));
     }
     return states;
   }

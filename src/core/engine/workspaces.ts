@@ -68,7 +68,7 @@ export class Workspaces {
       readOwnSettings(options.settings),
     ];
 
-    const known = await this.#directory.find(name);
+    const known = options.name === undefined ? undefined : await this.#directory.find(name);
     if (!known && options.existing)
       throw refusal(
         404,

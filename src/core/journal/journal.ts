@@ -46,7 +46,7 @@ export class Journal {
     this.#flushed = this.#flushed.then(() => this.#flush());
     await this.#flushed;
     // The process may have been paused since the batch was stored, and an effect is about to follow.
-    const renewed = this.held?.lapsed && !this.failure ? await this.held.renew() : undefined;
+    const renewed = this.held?.lapsed && !this.failure ? await this.#storage.insist(this.held.renew) : undefined;
     if (renewed && !renewed.ok) this.failure ??= renewed.problem;
     if (this.failure) throw new FencelineError(this.failure);
   }

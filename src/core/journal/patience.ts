@@ -5,7 +5,10 @@ import type { System } from "../ports/system.ts";
 
 const [FIRST_WAIT_MS, LONGEST_WAIT_MS] = [100, 5_000];
 
-export type PatientStorage = Pick<Storage, "append" | "read" | "putBlob" | "getBlob">;
+export interface PatientStorage extends Pick<Storage, "append" | "read" | "putBlob" | "getBlob"> {
+  /** The same waiting for any other work on the database. */
+  insist(work: () => Promise<Result<void>>): Promise<Result<void>>;
+}
 
 export interface Patience {
   system: System;
@@ -33,5 +36,11 @@ export function patient(storage: Storage, { system, limitMs, signal, onWait }: P
       }
     };
   const { append, read, putBlob, getBlob } = storage;
-  return { append: retrying(append), read: retrying(read), putBlob: retrying(putBlob), getBlob: retrying(getBlob) };
+  return {
+    append: retrying(append),
+    read: retrying(read),
+    putBlob: retrying(putBlob),
+    getBlob: retrying(getBlob),
+    insist: (work) => retrying(work)(),
+  };
 }

@@ -80,14 +80,18 @@ export class WorkspaceState {
   }
 
   /** A worker before the first fact of its own: nothing, or for a fork, another's state at the time. */
-  async inheritance(name: string, storage: Storage): Promise<WorkerState> {
+  async inheritance(name: string, storage: Pick<Storage, "read">): Promise<WorkerState> {
     const fork = this.workers.get(name)?.fork;
     if (!fork) return new WorkerState(name);
     return new WorkerState(name, await this.stateUntil(fork.worker, storage, (state) => state.applied === fork.facts));
   }
 
   /** A worker as it was when `reached` first held, or else as it is. */
-  async stateUntil(name: string, storage: Storage, reached: (state: WorkerState) => boolean): Promise<WorkerState> {
+  async stateUntil(
+    name: string,
+    storage: Pick<Storage, "read">,
+    reached: (state: WorkerState) => boolean,
+  ): Promise<WorkerState> {
     const state = await this.inheritance(name, storage);
     for await (const facts of new FactStream(streamNames.worker(this.id, name), WorkerFact, () => {}).unread(storage)) {
       for (const fact of facts) {

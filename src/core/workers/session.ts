@@ -36,6 +36,7 @@ export class Session {
   readonly loaded = new Map<string, Worker>();
   closed: Problem | undefined;
   readonly #lease: { name: string; holder: string };
+  readonly #patient: PatientStorage;
   readonly #loading = new Map<string, Promise<Worker>>();
   readonly #inTurn = serial();
   #holds = 0;
@@ -55,6 +56,7 @@ export class Session {
     };
     const storage = patient(services.storage, { ...patience, onWait });
     this.id = id;
+    this.#patient = storage;
     this.blobs = {
       getBlob: (digest) => storage.getBlob(streamNames.blob(id, digest)),
       putBlob: (digest, bytes) => storage.putBlob(streamNames.blob(id, digest), bytes),
@@ -90,7 +92,8 @@ export class Session {
   }
 
   async #load(name: string): Promise<Worker> {
-    const [{ storage }, parent] = [this.services, this.state.parentOf(name)];
+    // Work under way waits out the database. Someone who only looks is told at once.
+    const [storage, parent] = [this.journal.held ? this.#patient : this.services.storage, this.state.parentOf(name)];
     if (parent !== undefined) await this.worker(parent);
     const worker = new Worker(await this.state.inheritance(name, storage), this);
     await worker.stream.catchUp(storage);
