@@ -67,7 +67,10 @@ const provider = createServer(async (request, response) => {
 }).listen({ port: 0, host: "127.0.0.1", backlog: 4096 });
 await once(provider, "listening");
 
-const launch = { bun: ["--no-env-file"], deno: ["run", "-A", "--no-config"] }[basename(values.runtime)] ?? [];
+const launch =
+  { bun: ["--no-env-file"], deno: ["run", "-A", "--no-config", "--node-modules-dir=manual"] }[
+    basename(values.runtime)
+  ] ?? [];
 const model = [
   "--base-url",
   `http://127.0.0.1:${provider.address().port}/v1`,

@@ -75,14 +75,14 @@ export function keepResuming({ engine, places, runs, log }: RecoveryPorts, stop:
     );
     for (const [name, until] of faulty) if (until <= began) faulty.delete(name);
     // A live holder renews with over half of its lease left, so one that runs out before the next sweep is a dead one's.
-    let next = Date.now() + Math.max(leaseMs / 2, restMs);
+    let lapse = Infinity;
     for (const info of ours) {
       if ([resting, faulty, visiting].some((skipped) => skipped.has(info.name)) || isStopped()) continue;
       const until = (await engine.describe(info.name))?.heldElsewhereUntil;
       if (until === undefined) void visit(info, isFirst);
-      else if (until < Date.now() + leaseMs / 2) next = Math.min(next, until);
+      else if (until < Date.now() + leaseMs / 2) lapse = Math.min(lapse, until);
     }
-    return next - Date.now();
+    return Math.max(0, Math.min(lapse - Date.now(), Math.max(leaseMs / 2, restMs)));
   }
 
   async function sweepOn(isFirst = false): Promise<void> {
