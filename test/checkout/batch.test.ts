@@ -47,11 +47,11 @@ describe.each(PLACES)("on %s", (_, prefix) => {
   });
 
   test("commands split it, and the later parts keep their coordinates", async () => {
-    const { run, one, text } = await holding(prefix, { f: `\uFEFF${ABCD}` });
+    const { run, one, text } = await holding(prefix, { f: "\uFEFFa\r\nb\r\nc\r\nd" });
     const [c, sh] = [anchorIn(await one("READ (:f)"), "c"), op("sh", "true")];
     const rows = await run(edit("<1>", "x\nb"), sh, edit(`<${c}>`), sh, edit("/b/", "B"), edit("<4>", "D"));
     expect(statuses(rows.filter((row) => row.op === "EDIT"))).toEqual([200, 200, 200, 200]);
-    expect(await text("f")).toBe("\uFEFFx\nb\nB\nD\n");
+    expect(await text("f")).toBe("\uFEFFx\r\nb\r\nB\r\nD");
     expect(kindOf((await run(edit("<1,2>", "x"), sh, edit("<2>", "y")))[2])).toBe("409 edits-overlap");
   });
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { found, foundPaths, op } from "../support/harness.ts";
+import { pdf } from "../search/support.ts";
+import { answer, converse, found, foundPaths, op } from "../support/harness.ts";
 import { folder, holding, kindOf, PLACES, shown } from "./support.ts";
 
 const TREE = {
@@ -70,6 +71,23 @@ test("each dialect finds the row of the log that showed a file", async () => {
   }
   expect(shown(await one(`READ (${rows[2].address}) $.name`))).toEqual(['2:  "name": "shop",']);
   expect((await one(`EDIT (${rows[2].address}) <1>`, "x")).status).toBe(501);
+});
+
+test("with no embedder, a least similarity is ignored and the model is told", async () => {
+  const { turn, packets } = await converse(TREE, [op("FIND (**) <0.9,1,1> ~return sum"), answer()]);
+  expect(turn(2)[0].facts?.range).toBe("<1> of 2 results");
+  expect(packets[1]).toContain("the threshold was ignored");
+});
+
+test("a PDF is read and searched as its text, and is not edited", async () => {
+  const { one, read } = await folder({ "a.pdf": pdf("Invoice 42") });
+  expect((await one("READ (a.pdf)")).body).toMatchObject({ text: "Invoice 42", anchors: undefined });
+  expect(kindOf(await one("EDIT (a.pdf) /42/", "43"))).toBe("415 binary");
+  await one("COPY (a.pdf) <1> (a.txt)");
+  expect([foundPaths(await one("FIND (*) /^Invoice/")), read("a.txt").trim()]).toEqual([
+    ["a.pdf", "a.txt"],
+    "Invoice 42",
+  ]);
 });
 
 test("a runaway pattern ends at its time limit and changes nothing", async () => {

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, lstatSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { op, project } from "../support/harness.ts";
+import { answer, converse, op, project } from "../support/harness.ts";
 import { git } from "../support/scratch.ts";
 import {
   anchorIn,
@@ -185,10 +185,10 @@ test("an edit through a link changes the file, and keeps its mode and the link",
 });
 
 test("a fenced command inside a wider fence is text, on its way in and on its way out", async () => {
-  const setup = await folder({});
   const body = "Run:\n```sh\ntouch ran\n```\n### log:///1/1/1/READ\n";
-  await say(setup, op("EDIT (doc.md)", body));
-  expect([setup.read("doc.md"), existsSync(join(setup.root, "ran"))]).toEqual([body, false]);
+  const { root, read, packets } = await converse({}, [op("EDIT (doc.md)", body) + op("READ (doc.md)"), answer()]);
+  expect([read("doc.md"), existsSync(join(root, "ran"))]).toEqual([body, false]);
+  expect(packets[1]).toMatch(/^2<@\w{5}>```sh\n3<@\w{5}>touch ran\n4<@\w{5}>```\n5<@\w{5}>### log/m);
 });
 
 const doubtful: [name: string, emission: string | { text: string; cutOff: true }, rows: number[]][] = [

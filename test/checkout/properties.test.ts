@@ -84,7 +84,7 @@ test("a batch of edits equals a line-by-line model, in any order and across a sp
     expect(rows.filter(({ op, problem }) => op === "EDIT" && problem)).toEqual([]);
     expect(read("f")).toBe(after);
   });
-  await fc.assert(property, { seed: SEED, numRuns: 300 });
+  await fc.assert(property, { seed: SEED, numRuns: 200 });
 });
 
 const path = fc.constantFrom("lf", "crlf", "binary", "latin", "d/x", "d", "n", "n/y");

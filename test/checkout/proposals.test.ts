@@ -116,6 +116,16 @@ test.each(meanwhile)("nothing is written if, before acceptance, %s", async (_, h
   if (heading.startsWith("EDIT (f)") && row.status === 409) expect(row.body?.text).toBe(setup.read("f").trimEnd());
 });
 
+test("nor is a created file that git has come to ignore", async () => {
+  const setup = await project(TREE);
+  await setup.one("EDIT (n)", "made");
+  const ignoring = reviewing(({ accept }) => {
+    writeTree(setup.root, { ".gitignore": "n" });
+    return accept();
+  });
+  expect([statuses(await say(setup, op("EDIT (n) <1>"), ignoring)), setup.read("n")]).toEqual([[403], "made"]);
+});
+
 test("an acceptance after a restart holds only for the change that was shown", async () => {
   const storage = { ...memoryStorage(), close: async () => {} };
   const model = scriptedModel([op("EDIT (f) <2>", "B"), answer()]);

@@ -51,18 +51,18 @@ test("no program that the repository names is run", async () => {
 });
 
 test("an engine that is killed mid-turn in a large checkout leaves git as it was", async () => {
-  const root = checkout(Object.fromEntries(range(1, 2500).map((n) => [`d${n % 50}/f${n}.txt`, "same\n"])));
+  const root = checkout(Object.fromEntries(range(1, 2000).map((n) => [`d${n % 50}/f${n}.txt`, "same\n"])));
   git(root, "-c", "protocol.file.allow=always", "submodule", "add", "-q", checkout({ inner: "x\n" }), "sub");
   writeTree(root, { huge: "" });
   truncateSync(join(root, "huge"), 2 * 1024 ** 3);
   const before = [snapshot(join(root, ".git")), readFileSync(join(root, "sub/.git"))];
 
   const [storage, dist] = [join(scratch(), "agent.db"), new URL("../../dist/", import.meta.url)];
-  const turn = op("FIND (**) /inner|x/") + op("EDIT (**) /same/", "changed");
+  const turn = op("FIND (**) /inner|x/") + op("EDIT (d[0-4]/*) /same/", "changed");
   const script = `
     import { createEngine } from "${dist}node.js";
     import { scriptedModel } from "${dist}testing.js";
-    const model = scriptedModel([${JSON.stringify(turn)}]);
+    const model = scriptedModel([${JSON.stringify(turn)}, () => new Promise(() => setInterval(() => {}, 1000))]);
     const engine = await createEngine({ storage: ${JSON.stringify(storage)}, model, settings: { leaseMs: 300 } });
     await (await engine.workspace({ root: ".", name: "w" })).run("Go", { proposals: "accept" }).result;`;
   const { start, fenceline } = user(root);

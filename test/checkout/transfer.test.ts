@@ -79,6 +79,7 @@ test("a whole file goes byte for byte, with its mode, and a binary only onto a b
   const mixed = ["(a.png) (f) <1,-1>", "(f) (a.png) <1,-1>", "(a.png) (worker:///a)", "(a.png) <1> (n)"];
   for (const operands of [...mixed, "(a.png) (b.png) <-1>"]) expect((await one(`COPY ${operands}`)).status).toBe(415);
   expect((await one("COPY (a.png) (b.png)")).status).toBe(409);
+  expect(kindOf(await one("COPY (*.png) (n)"))).toBe("400 glob-target");
   expect([(await one("COPY (a.png) (b.png) <1,-1>")).status, bytes("b.png")]).toEqual([200, [...png]]);
 });
 

@@ -44,6 +44,8 @@ export class Checkout {
   #untracked: readonly string[] = [];
   #stamp: string | undefined;
   #stale = { members: true, status: true };
+  /** The listing that the last `invalidate` called for. Every worker waits for it, not only the one that began it. */
+  #awaited = Promise.resolve(done);
   readonly #inTurn = serial();
 
   constructor(root: Root, rules: Rules) {
@@ -95,7 +97,7 @@ export class Checkout {
 
   /** Before an operation. */
   async settleMembers(): Promise<Result<void>> {
-    return this.#stale.members ? this.refresh() : done;
+    return this.#stale.members ? this.refresh() : this.#awaited;
   }
 
   /** Before a packet. It waits for git only after `invalidate`; if the index or HEAD has moved, git runs behind it. */
@@ -111,10 +113,20 @@ export class Checkout {
     return done;
   }
 
+  /** After a wait, before some paths are judged again. Only git can have changed its mind about them. */
+  reconsider(paths: readonly string[]): Promise<Result<void>> {
+    const { repository, records } = this.root;
+    const mayDiffer =
+      repository && (repository.git.stamp() !== this.#stamp || paths.some((path) => records.created.has(path)));
+    return mayDiffer || this.#stale.members ? this.refresh() : this.#inTurn(async () => done);
+  }
+
   /** Lists the members again. It reads no file. */
   refresh(): Promise<Result<void>> {
+    const listing = this.#inTurn(() => this.#listMembers());
+    if (this.#stale.members) this.#awaited = listing;
     this.#stale.members = false;
-    return this.#inTurn(() => this.#listMembers());
+    return listing;
   }
 
   async #listMembers(): Promise<Result<void>> {

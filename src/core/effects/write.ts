@@ -52,6 +52,7 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
   const proposed = writes.filter((write) => fileChanges(write).length > 0);
   const [changes, drafts] = [proposed.flatMap(fileChanges), proposed.flatMap((write) => write.receipts)];
   if (proposed.length === 0) return writes;
+  const targets = changes.map(({ change }) => change.address);
 
   const verdict = await review(
     {
@@ -59,7 +60,7 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
       drafts,
       describe: async () => ({
         op: drafts[0]?.op ?? "EDIT",
-        targets: changes.map(({ change }) => change.address),
+        targets,
         diff: await unifiedDiff(changes),
         aside: drafts.map(({ facts }) => facts?.aside).find((aside) => typeof aside === "string"),
       }),
@@ -67,7 +68,7 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
     context,
   );
   const wasAsked = context.loop.terms.proposals === "review";
-  if (verdict.ok && wasAsked) await context.checkout?.refresh();
+  if (verdict.ok && wasAsked) await context.checkout?.reconsider(targets);
 
   const settle = async (write: PlannedWrite): Promise<PlannedWrite> => {
     if (fileChanges(write).length === 0) return write;

@@ -9,6 +9,7 @@ import type { PlannedWrite } from "../effects/write.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Slot } from "../resources/resource.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
+import { screen } from "./demands.ts";
 import { matching } from "./matching.ts";
 import { draftOf, failed, isCuration, type Later, type PlainStep, type Plan, type Step } from "./step.ts";
 
@@ -83,7 +84,10 @@ async function groupOf(first: PlainStep, later: Later, context: Context): Promis
       for (const step of group) groupsByStep.set(step, group);
     }
   }
-  return groupsByStep.get(first) ?? [first];
+  const group = groupsByStep.get(first) ?? [];
+  for (const step of group) groupsByStep.delete(step);
+  // What is allowed may have changed while an earlier step waited for a person.
+  return [first, ...group.filter((step) => step.index > first.index && screen(step, context).ok)];
 }
 
 async function targetsOf(step: PlainStep, context: Context): Promise<Result<Locator[]>> {

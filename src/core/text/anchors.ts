@@ -31,21 +31,22 @@ function hashLines(lines: Lines): Int32Array {
 
 /** Finds values in a list. It is a hash table on a typed array, since a Map of a million lines is slow to fill. */
 class Places {
-  /** The indices whose value another index has too. */
-  readonly repeated: number[] = [];
+  /** 1 at each index whose value another index has too. */
+  readonly repeated: Uint8Array;
   readonly #values: Int32Array;
   /** One more than the first index of each value, negated if there are others. */
   readonly #slots: Int32Array;
 
   constructor(values: Int32Array) {
     this.#values = values;
+    this.repeated = new Uint8Array(values.length);
     this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(values.length * 2 + 1)));
     for (let index = 0; index < values.length; index++) {
       const slot = this.#slotOf(values[index] ?? 0);
       const first = this.#slots[slot] ?? 0;
       this.#slots[slot] = first === 0 ? index + 1 : -Math.abs(first);
-      if (first > 0) this.repeated.push(first - 1);
-      if (first !== 0) this.repeated.push(index);
+      if (first > 0) this.repeated[first - 1] = 1;
+      if (first !== 0) this.repeated[index] = 1;
     }
   }
 
@@ -89,15 +90,19 @@ export class Anchors {
     const hashAt = neighbourhoodHash(hashes, hashSpan(address, 0, address.length));
     const reaches = new Int32Array(hashes.length).fill(context);
     const values = hashes.map((_, index) => hashAt(index, context));
-    for (;;) {
+    let widened: boolean;
+    do {
+      widened = false;
       this.#places = new Places(values);
-      const alike = this.#places.repeated.filter((index) => (reaches[index] ?? 0) < hashes.length);
-      if (alike.length === 0) break;
-      for (const index of alike) {
-        reaches[index] = (reaches[index] ?? 0) * 2 || 1;
-        values[index] = hashAt(index, reaches[index]);
+      const { repeated } = this.#places;
+      for (let index = 0; index < hashes.length; index++) {
+        const reach = reaches[index] ?? 0;
+        if (!repeated[index] || reach >= hashes.length) continue;
+        reaches[index] = reach * 2 || 1;
+        values[index] = hashAt(index, reach * 2 || 1);
+        widened = true;
       }
-    }
+    } while (widened);
     this.#values = values;
   }
 
