@@ -30,6 +30,12 @@ const MODELS = {
   "kills every READ": (turn) => work(turn) + op("KILL (log:///**/READ)"),
 };
 
+/** Unlike the clock, this does not count the time that a busy machine gives to others. */
+function cpuMs() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 /** Runs `turns` turns. Gives the engine's time before each, and the size of the database afterwards. */
 async function run(script, turns) {
   const folder = mkdtempSync(join(tmpdir(), "fenceline-bench-"));
@@ -40,19 +46,19 @@ async function run(script, turns) {
   execFileSync("git", ["add", "."], { cwd: root });
 
   const times = [];
-  let since = performance.now();
+  let since = cpuMs();
   const model = {
     provider: "bench",
     model: "scripted",
     limits: async () => ({ contextWindow: 32_000 }),
     async generate({ packet: { system, log, tail } }) {
-      const turn = times.push(performance.now() - since);
+      const turn = times.push(cpuMs() - since);
       const length = log.reduce((sum, { text }) => sum + text.length, system.text.length + tail.length);
       const text = turn < turns ? script(turn, tail) : op("KILL", "done");
       const [usage, cost] = [{ inputTokens: Math.ceil(length / 4) }, { kind: "unknown", reason: "scripted" }];
       // A real request lets the event loop turn.
       await new Promise(setImmediate);
-      since = performance.now();
+      since = cpuMs();
       return {
         outcome: { kind: "reply", text, reasoning: "", cutOff: false },
         accounting: { provider: "bench", model: "scripted", outcome: "response", usage, cost },
@@ -85,7 +91,7 @@ for (const [name, script] of Object.entries(MODELS)) {
   // Every round does the same work in a given turn, so comparing rounds removes only the machine's noise.
   const times = rounds[0].map((_, turn) => typical(rounds.map((round) => round[turn])));
   const figures = {
-    "ms a turn": [0, 2].map((mark) => mean(times.slice(MARKS[mark], MARKS[mark + 1]))),
+    "CPU ms a turn": [0, 2].map((mark) => mean(times.slice(MARKS[mark], MARKS[mark + 1]))),
     "bytes a turn": [0, 2].map((mark) => (sizes[mark + 1] - sizes[mark]) / SPAN),
   };
   for (const [measure, [early, late]] of Object.entries(figures)) {

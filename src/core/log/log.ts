@@ -15,6 +15,8 @@ export interface Item {
   readonly place: "packet" | "aside" | "retired";
 }
 
+export const byAge = (a: Item, b: Item): number => a.index - b.index;
+
 const sameSize = (a: Interval[], b: Interval[]): boolean => sizeOf(a) === sizeOf(b);
 
 function retagged(item: Item, { addTags = [], removeTags = [] }: Curation): Item {
@@ -59,6 +61,8 @@ export class Log {
   /** How many rows there were then. */
   #answeredAt: number;
   readonly #shown: Map<number, Item>;
+  /** The rows that are not retired, by kind and index. */
+  readonly #kinds: Map<string, Map<number, Item>>;
 
   /** With `source`, a fork of it. */
   constructor(source?: Log) {
@@ -67,11 +71,22 @@ export class Log {
     this.fresh = new Set(source?.fresh);
     this.#answeredAt = source ? source.#answeredAt : 0;
     this.#shown = new Map(source ? source.#shown : []);
+    this.#kinds = new Map([...(source ? source.#kinds : [])].map(([op, items]) => [op, new Map(items)]));
   }
 
   /** The rows that the next packet would hold, oldest first. */
   get shown(): Item[] {
-    return [...this.#shown.values()].sort((a, b) => a.index - b.index);
+    return [...this.#shown.values()].sort(byAge);
+  }
+
+  /** Those of them that show some of their body, in any order. */
+  get opened(): Item[] {
+    return [...this.#shown.values()].filter(({ folded, lines }) => folded !== lines && !sameSize(folded, lines));
+  }
+
+  /** The rows of some kinds that are not retired, oldest first. */
+  ofKinds(isWanted: (op: string) => boolean): Item[] {
+    return [...this.#kinds].flatMap(([op, items]) => (isWanted(op) ? [...items.values()] : [])).sort(byAge);
   }
 
   add(row: Row): Item {
@@ -102,6 +117,11 @@ export class Log {
     this.changed.add(item);
     if (item.place === "packet") this.#shown.set(item.index, item);
     else this.#shown.delete(item.index);
+
+    const kind = this.#kinds.get(item.row.op) ?? new Map();
+    this.#kinds.set(item.row.op, kind);
+    if (item.place === "retired") kind.delete(item.index);
+    else kind.set(item.index, item);
   }
 
   #replace(old: Item, next: Item, freshens = false): void {

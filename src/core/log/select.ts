@@ -18,6 +18,8 @@ export interface RowPattern {
   exact: boolean;
   loops: Numbers;
   turns: Numbers;
+  /** Absent if every kind will do. */
+  isKind?(op: string): boolean;
 }
 
 /** `7`, `[2-14]`, `{2..14}`, `[10,12-14]`. A glob would read some of these digit by digit, and KILL the wrong turns. */
@@ -43,7 +45,6 @@ function numbersIn(segment: string): Numbers {
 
 /** A long log has few kinds of row, so each is tested once. */
 function leafTest(leaf: string): (op: string) => boolean {
-  if (leaf === "*") return () => true;
   const [matches, known] = [globTest(leaf, { dot: true, nocase: true }), new Map<string, boolean>()];
   return (op) => known.get(op) ?? Boolean(known.set(op, matches(op)).get(op));
 }
@@ -69,12 +70,14 @@ export function rowPattern(path: string): Result<RowPattern> {
   }
   const [loop = "", turn = "", sequence = "", leaf = ""] = slots;
   const [loops, turns, sequences] = [numbersIn(loop), numbersIn(turn), numbersIn(sequence)];
-  const isLeaf = leafTest(leaf);
+  const isKind = leaf === "*" ? undefined : leafTest(leaf);
   return ok({
-    matches: (row) => isLeaf(row.op) && loops.has(row.loop) && turns.has(row.turn) && sequences.has(row.sequence),
+    matches: (row) =>
+      (isKind?.(row.op) ?? true) && loops.has(row.loop) && turns.has(row.turn) && sequences.has(row.sequence),
     exact: [loop, turn, sequence].every((segment) => /^\d+$/.test(segment)),
     loops,
     turns,
+    isKind,
   });
 }
 
@@ -82,8 +85,9 @@ export function rowPattern(path: string): Result<RowPattern> {
 export function selectRows(log: Log, path: string, onlyShown = false): Result<{ exact: boolean; items: Item[] }> {
   const pattern = rowPattern(path);
   if (!pattern.ok) return pattern;
-  const { matches, exact, loops, turns } = pattern.value;
-  const items = onlyShown && !exact ? log.shown : log.items;
+  const { matches, exact, loops, turns, isKind } = pattern.value;
+  const sweepsByKind = isKind && turns.most === Infinity;
+  const items = onlyShown && !exact ? log.shown : sweepsByKind ? log.ofKinds(isKind) : log.items;
 
   // Rows are in order, so naming some turns costs the same however long the log is.
   const startOf = (loop: number, turn: number): number =>

@@ -1,6 +1,6 @@
 import type { Context } from "../effects/context.ts";
 import { type PacketChange, type Piece, rowAddress } from "../journal/rows.ts";
-import type { Item } from "../log/log.ts";
+import { byAge, type Item } from "../log/log.ts";
 import { type Rendered, renderRow } from "../log/render.ts";
 import { LOG_HEADING, ROW_SEPARATOR } from "../log/sent.ts";
 import { weightOf } from "../text/characters.ts";
@@ -30,8 +30,8 @@ export function rendering(item: Item, { settings }: Context): Rendered {
 
 function heaviestRows(context: Context): string[] {
   const lengthOf = (item: Item): number => rendering(item, context).length;
-  const open = context.self.log.shown.filter((item) => rendering(item, context).openWeight > 0);
-  const heaviest = open.sort((a, b) => lengthOf(b) - lengthOf(a)).slice(0, HEAVIEST_LISTED);
+  const open = context.self.log.opened.filter((item) => rendering(item, context).openWeight > 0);
+  const heaviest = open.sort((a, b) => lengthOf(b) - lengthOf(a) || byAge(a, b)).slice(0, HEAVIEST_LISTED);
   return heaviest.map((item) => {
     const { length, openWeight } = rendering(item, context);
     return `${rowAddress(item.row)} tokensBody ${openWeight}, tokensActive ${weightOf(length)}`;
@@ -47,7 +47,7 @@ function draftLog(context: Context): { change: Omit<PacketChange, "tail">; lengt
   const system = systemText(context);
   const [put, drop]: [Piece[], number[]] = [[], []];
   let length = system.length + LOG_HEADING.length + sent.logLength;
-  for (const item of [...log.changed].sort((a, b) => a.index - b.index)) {
+  for (const item of [...log.changed].sort(byAge)) {
     const rendered = item.place === "packet" ? rendering(item, context) : undefined;
     length += (rendered ? ROW_SEPARATOR.length + rendered.length : 0) - sent.lengthOf(item.index);
     if (rendered) put.push(rendered.piece);

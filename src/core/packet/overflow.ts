@@ -2,7 +2,7 @@ import { PROJECT_INSTRUCTIONS } from "../checkout/instructions.ts";
 import { addRow, type Context } from "../effects/context.ts";
 import { type Curation, rowAddress } from "../journal/rows.ts";
 import { fitPage, textBody } from "../log/body.ts";
-import { curated, type Item } from "../log/log.ts";
+import { byAge, curated, type Item } from "../log/log.ts";
 import { plural, weightOf } from "../text/characters.ts";
 import { sizeOf } from "../text/intervals.ts";
 import { PRESSURE, rendering, weighPacket } from "./draft.ts";
@@ -15,6 +15,7 @@ const REPORT_OVERHEAD = 96;
 const HEAVY_NOTE = 0.1;
 
 const FOLD: Curation = { action: "fold", rows: [], addTags: ["overflow"] };
+const TAG_WEIGHT = weightOf('"tags":["overflow"],'.length);
 const EVICT: Curation = { action: "evict", rows: [] };
 
 /**
@@ -26,7 +27,7 @@ type Role = "task" | "memory" | "unread" | "spent";
 const isReport = ({ row }: Item): boolean => row.op === "NOTE" && row.tags?.includes("overflow") === true;
 
 function span(items: readonly Item[]): string {
-  const inOrder = items.toSorted((a, b) => a.index - b.index).map(({ row }) => rowAddress(row));
+  const inOrder = items.toSorted(byAge).map(({ row }) => rowAddress(row));
   return inOrder.length > 1 ? `${inOrder[0]} to ${inOrder.at(-1)}` : `${inOrder[0]}`;
 }
 
@@ -35,16 +36,18 @@ class Room {
   readonly report: string[] = [];
   readonly #context: Context;
   readonly #budget: number;
-  readonly #roles: Map<number, Role>;
+  /** The indices of the rows that were in the packet at the start, oldest first. */
+  readonly #roles: Record<Role, number[]> = { task: [], memory: [], unread: [], spent: [] };
 
   constructor(context: Context, budget: number) {
     this.#context = context;
     this.#budget = budget;
-    this.#roles = new Map(context.self.log.shown.map((item) => [item.index, this.#roleOf(item)]));
+    for (const item of context.self.log.shown) this.#roles[this.#roleOf(item)].push(item.index);
   }
 
   #roleOf(item: Item): Role {
-    const { op, origin, loop, operands: [target] = [] } = item.row;
+    const { op, origin, loop, operands } = item.row;
+    const target = operands?.[0];
     const isUnread = this.#context.self.log.fresh.has(item);
     if (origin && op === "SEND" && target?.startsWith("prompt:"))
       return loop === this.#context.loop.number ? "task" : "memory";
@@ -57,13 +60,14 @@ class Room {
     return item.place === "packet" ? weightOf(rendering(item, this.#context).length) : 0;
   }
 
-  /** Oldest first. */
-  #rows(...roles: Role[]): Item[] {
-    return this.#context.self.log.shown.filter(({ index }) => roles.some((role) => this.#roles.get(index) === role));
+  #rows(role: Role): Item[] {
+    return this.#roles[role].map((index) => this.#context.self.log.items[index] as Item);
   }
 
   held(...roles: Role[]): number {
-    return this.#rows(...roles).reduce((sum, item) => sum + this.#weight(item), 0);
+    let sum = 0;
+    for (const role of roles) for (const item of this.#rows(role)) sum += this.#weight(item);
+    return sum;
   }
 
   /** Of the next packet. */
@@ -81,8 +85,8 @@ class Room {
     let freed = 0;
     for (const item of items) {
       if (freed >= weight) break;
-      const gain = this.#weight(item) - this.#weight(curated(item, curation));
-      if (gain <= 0) continue;
+      const gain = curation === FOLD ? rendering(item, this.#context).openWeight - TAG_WEIGHT : this.#weight(item);
+      if (gain <= 0 || item.place !== "packet") continue;
       chosen.push(item);
       freed += gain;
     }
