@@ -167,6 +167,12 @@ function checkJournal(workers: Map<string, Fact[]>, packets: SeenPacket[]) {
       `each result of ${name} is delivered once`,
     );
 
+    let isLive = false;
+    for (const { type, draft } of facts) {
+      if (type === "loop.queued" || type === "loop.ended") isLive = type === "loop.queued";
+      assert.ok(isLive || type !== "arrived" || !isResult(draft), `a result came to ${name} after it had finished`);
+    }
+
     // Whatever had come for a loop by the time that it concluded was in a packet, and only once.
     const concluded = facts.findLastIndex(({ type, ending }) => type === "loop.ending" && ending.status === 200);
     const last = packets.findLast((packet) => speakerOf(packet).name === name)?.user ?? "";

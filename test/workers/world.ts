@@ -27,7 +27,7 @@ const absent = async () => fail(404, "not-found", "There are no files here.");
 
 /** Ports on which nothing happens until `step` picks it: no timer fires, no command ends, and no slow call returns. */
 export function world(random: Dice) {
-  const [database, leases] = [memoryStorage(), new Map<string, string>()];
+  const [database, leases] = [memoryStorage(), [] as { name: string; holder: string }[]];
   const git = { branch: "main", changes: 0, branches: new Set(["main"]) };
   /** How often each command has been started, and which are running. */
   const jobs = { starts: new Map<string, number>(), running: new Set<string>() };
@@ -64,10 +64,9 @@ export function world(random: Dice) {
     };
     const storage: Storage = {
       ...database,
-      async acquire(lease, at) {
-        const held = await database.acquire(lease, at);
-        if (held.ok) leases.set(lease.name, held.value.holder);
-        return held;
+      acquire(lease, at) {
+        leases.push(lease);
+        return database.acquire(lease, at);
       },
       close: async () => {},
     };
@@ -152,7 +151,7 @@ export function world(random: Dice) {
       life++;
       [waiting, timers] = [[], new Set()];
       jobs.running.clear();
-      for (const [name, holder] of leases) await database.release(name, holder);
+      for (const { name, holder } of leases.splice(0)) await database.release(name, holder);
     },
   };
 }
