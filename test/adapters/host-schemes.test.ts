@@ -24,7 +24,7 @@ describe("a scheme", () => {
 
   test("gives text by its extension, data as JSON, and nothing as 404", async () => {
     const { connector } = notes({ "a.csv": "x,y", b: [1], empty: "" });
-    expect(connector.example).toBe("team-notes:///path: The team's notes (READ, FIND, EDIT, KILL)");
+    expect(connector.example?.(() => true)).toBe("team-notes:///path: The team's notes (READ, FIND, EDIT, KILL)");
     expect(await bodyAt(connector, "team-notes:///a.csv")).toEqual({ mimetype: "text/csv", text: "x,y" });
     expect(await bodyAt(connector, "team-notes:///b")).toEqual({ mimetype: "application/json", text: "[\n 1\n]" });
     expect((await bodyAt(connector, "team-notes:///empty")).text).toBe("");

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { createEngine, type ProposalEvent, type RunEvent } from "fenceline";
+import { createEngine, type ProposalEvent, type RunEvent, unstorageFiles } from "fenceline";
 import { memoryStorage, scriptedModel } from "fenceline/testing";
+import { createStorage } from "unstorage";
 import { expect, test, vi } from "vitest";
 import { answer, converse, op, outcomes, project, testEngine } from "../support/harness.ts";
 import { checkout, scratch } from "../support/scratch.ts";
@@ -191,4 +192,17 @@ test("replacement text that is not a string is refused, and the proposal still w
   const [proposal] = await workspace.pending();
   await expect(proposal.accept(Buffer.from("mine"))).rejects.toThrow("is a string");
   expect([(await workspace.pending()).length, read("a")]).toEqual([1, "a"]);
+});
+
+test("a workspace whose files a host gave is never resumed without them", async () => {
+  const [storage, files] = [join(scratch(), "agent.db"), unstorageFiles(createStorage())];
+  const first = await testEngine({ storage, model: scriptedModel([op("EDIT (a.txt)", "a")]) });
+  await (await first.workspace({ name: "w", files })).run("Go.").result;
+  await first.close();
+  const second = await testEngine({ storage, model: scriptedModel([answer()]) });
+  expect(await second.resume()).toEqual([]);
+  await expect(second.workspace({ name: "w" })).rejects.toThrow("same `files`");
+  const resumed = (await second.workspace({ name: "w", files })).resume({ onProposal: ({ accept }) => accept() });
+  expect((await resumed.result).status).toBe(200);
+  expect((await files.read("a.txt")).ok).toBe(true);
 });

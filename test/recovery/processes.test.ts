@@ -59,12 +59,12 @@ test("a process paused past its lease is taken over, and once woken commits noth
   const { start, fenceline } = user(root);
   const first = start(["run", "Go", ...flags(server.url)]);
   await until(() => server.requests.length);
-  first.child.kill("SIGSTOP");
+  process.kill(first.child.pid, "SIGSTOP");
   paused();
 
   expect((await fenceline(["resume"])).stdout).toBe("second\n");
   const journal = (await fenceline(["export"])).stdout;
-  first.child.kill("SIGCONT");
+  process.kill(first.child.pid, "SIGCONT");
   expect(await first.exited).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(/taken over|lease/) });
   expect(["first.txt", "first.ran", "second.txt", "second.ran"].filter((name) => existsSync(join(root, name)))).toEqual(
     ["second.txt", "second.ran"],

@@ -196,6 +196,7 @@ test.each([
   const script = (_packet, index: number) => (marks.push(server.trips.length) < 4 ? turn(index + 1) : answer());
   const { result } = await converse({ "a.txt": "1\n2\n3\n" }, script, {
     storage: server.storage,
+    run: { proposals: "review", onProposal: (proposal) => proposal.accept() },
     settings: { leaseMs: 600_000 },
   });
   expect(result.status).toBe(200);

@@ -51,13 +51,16 @@ export async function converse(
   const result = await setup.workspace.run("Do the task.", { proposals: "accept", ...run }).result;
   const log = await setup.workspace.log();
   /** The rows of one turn of the first loop, less its `ops` row. */
-  const turn = (number: number) => log.filter((row) => row.turn === number && row.op !== "ops" && row.origin !== "user");
+  const turn = (number: number) =>
+    log.filter((row) => row.turn === number && row.op !== "ops" && row.origin !== "user");
   return { ...setup, model, result, log, turn, packets: model.packets.map(({ user }) => user) };
 }
 
 /** The anchor that a packet last showed on a line with this text. */
 export function anchorOf(packet: string, text: string) {
-  const line = packet.split("\n").findLast((shown) => /^\d+<@/.test(shown) && shown.slice(shown.indexOf(">") + 1) === text);
+  const line = packet
+    .split("\n")
+    .findLast((shown) => /^\d+<@/.test(shown) && shown.slice(shown.indexOf(">") + 1) === text);
   if (!line) throw new Error(`No anchored line reads ${JSON.stringify(text)}.`);
   return line.slice(line.indexOf("@"), line.indexOf(">"));
 }

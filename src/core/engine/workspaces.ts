@@ -112,6 +112,7 @@ export class Workspaces {
       type: "created",
       root: root?.path,
       checkout: root?.identity,
+      givenFiles: files && true,
       settings: own,
       labels,
       at: this.#shared.system.now(),
@@ -125,6 +126,8 @@ export class Workspaces {
   }
 
   async reopen({ id, name, created }: WorkspaceState, files?: Files): Promise<Handle> {
+    if (created?.givenFiles && !files && !this.#handles.has(id))
+      throw refusal(409, "needs-files", `The files of ${name} are not on a disk.`, "Open it with the same `files`.");
     const { root: path, settings = {}, labels = {} } = created ?? {};
     const root = (): Root => (path === undefined ? this.#roots.offDisk(id, files) : unwrap(this.#roots.onDisk(path)));
     const handle = await this.#keep({ id, name, labels }, async () =>

@@ -235,6 +235,8 @@ export const WorkspaceFact = v.variant("type", [
   /** `root` is absent for a workspace with no disk. */
   fact("created", {
     root: v.optional(v.string()),
+    /** Its files are a host's, and are given each time that it is opened. */
+    givenFiles: v.optional(v.boolean()),
     checkout: v.optional(v.string()),
     labels: v.optional(v.record(v.string(), v.string())),
     settings: v.optional(WorkspaceSettings),

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { refusal } from "../contracts/result.ts";
+import { waitFor } from "../contracts/waiting.ts";
 import { Decision } from "../journal/facts.ts";
 import type { Resolution } from "../ports/executor.ts";
 import type { Request } from "../workers/audience.ts";
@@ -7,6 +8,8 @@ import type { ProposalEvent, QuestionEvent } from "../workers/events.ts";
 import { checkAnswer, decide, pendingProposal } from "../workers/requests.ts";
 import type { Worker } from "../workers/worker.ts";
 import type { Handle } from "./handle.ts";
+
+const SHARED_COMMIT_MS = 1000;
 
 /** A request that is waiting. After `expiresAt`, in milliseconds since the epoch, a proposal no longer is. */
 export type PendingRequest = (ProposalEvent | QuestionEvent) & { expiresAt?: number };
@@ -31,6 +34,11 @@ export function settle({ worker, proposal, questions = [] }: Answers, { session 
     if (proposal) decide(asker, proposal.id, v.parse(Decision, proposal));
     for (const record of checked) record();
     if (asker.state.loop && !asker.isRunning) markCarriedOn(asker);
+    // A running loop commits before it acts on an acceptance, and one commit can do for both.
+    if (asker.isRunning && proposal?.verdict === "accept") {
+      const committed = new Promise<void>((resolve) => session.journal.whenCommitted(resolve));
+      await waitFor(committed, SHARED_COMMIT_MS, session.services.system);
+    }
   });
 }
 

@@ -75,7 +75,7 @@ export class LoopRun<Output> implements Run<Output> {
         session.audience.listeners.delete(this.#listener);
         options.signal?.removeEventListener("abort", cancel);
         this.#events.push({ type: "end", result });
-        this.#rouse();
+        this.#session.rouse();
         return result;
       });
     if (options.signal?.aborted) cancel();
@@ -83,7 +83,7 @@ export class LoopRun<Output> implements Run<Output> {
 
   get result(): Promise<RunResult<Output>> {
     this.#awaited = true;
-    this.#rouse();
+    this.#session.rouse();
     return this.#outcome;
   }
 
@@ -120,13 +120,8 @@ export class LoopRun<Output> implements Run<Output> {
       this.#reading = "no longer";
       if (!this.#options.onProposal && !this.#options.onQuestion)
         this.#session.audience.listeners.delete(this.#listener);
-      this.#rouse();
+      this.#session.rouse();
     }
-  }
-
-  /** Whoever is waiting for a person looks again at who is there. */
-  #rouse(): void {
-    for (const worker of this.#session.loaded.values()) worker.wake();
   }
 
   #offer(request: Request, worker: string): boolean {
@@ -143,7 +138,7 @@ export class LoopRun<Output> implements Run<Output> {
           worker,
           notice: notice("error", "handler_failed", `The ${event.type} handler threw: ${messageOf(error)}`),
         });
-        this.#rouse();
+        this.#session.rouse();
       });
     }
     if (handler) return !this.#offered.get(event.id);
@@ -176,7 +171,7 @@ export class LoopRun<Output> implements Run<Output> {
     let loop = state.loop ?? worker.queue(agreed);
     if (prompt !== undefined) worker.prompt(loop, prompt, undefined, { id, open });
     this.#start.resolve({ loop: loop.number, rows: state.log.items.length });
-    this.#rouse();
+    this.#session.rouse();
 
     // If the loop ends before it has seen this prompt, the prompt moves to the next loop, and so does this run.
     for (let place = loop.prompts.length; ; place = loop.prompts.findIndex(({ text }) => text === prompt) + 1) {
