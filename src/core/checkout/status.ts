@@ -10,8 +10,20 @@ function listing(label: string, paths: readonly string[], describe = (path: stri
   return [oneLine(`${label} (${paths.length}): ${paths.slice(0, PATHS_SHOWN).map(describe).join(", ")}${more}`)];
 }
 
-function describeStatus({ branch, upstream, ...changed }: GitStatus, checkout: Checkout): string {
-  const visible = (paths: string[]): string[] => paths.filter((path) => !checkout.isExcluded(path));
+interface Described {
+  members: readonly string[];
+  /** Each of git's lists, less what is excluded. A write replaces one list and leaves the others as they were. */
+  visible: WeakMap<string[], string[]>;
+  status?: GitStatus;
+  text: string;
+}
+
+function describeStatus({ branch, upstream, ...changed }: GitStatus, checkout: Checkout, known: Described): string {
+  const visible = (paths: string[]): string[] => {
+    const shown = known.visible.get(paths) ?? paths.filter((path) => !checkout.isExcluded(path));
+    known.visible.set(paths, shown);
+    return shown;
+  };
   const untracked = visible(changed.untracked);
   const lines = [
     ...listing("staged", visible(changed.staged)),
@@ -31,15 +43,16 @@ function describeStatus({ branch, upstream, ...changed }: GitStatus, checkout: C
   return lines.length === 0 ? `${head}, clean` : [head, ...lines].join("\n");
 }
 
-const described = new WeakMap<Checkout, { status: GitStatus; members: readonly string[]; text: string }>();
+const described = new WeakMap<Checkout, Described>();
 
 /** The packet's Git Status section. It is worked out again only when the status or the members have changed. */
 export function gitStatusText(checkout: Checkout): string {
   const status = checkout.root.repository?.status;
   if (!status) return "";
-  const known = described.get(checkout);
-  if (known?.status === status && known.members === checkout.members) return known.text;
-  const text = describeStatus(status, checkout);
-  described.set(checkout, { status, members: checkout.members, text });
-  return text;
+  const { members } = checkout;
+  const earlier = described.get(checkout);
+  const known: Described = earlier?.members === members ? earlier : { members, visible: new WeakMap(), text: "" };
+  if (known.status !== status) [known.status, known.text] = [status, describeStatus(status, checkout, known)];
+  described.set(checkout, known);
+  return known.text;
 }
