@@ -103,6 +103,8 @@ async function tenants(script = () => answer()) {
   const callers = {
     one: { owner: "one", roots: [join(top, "one")] },
     two: { owner: "two", roots: [join(top, "two")], capabilities: {} },
+    reader: { owner: "two", roots: [join(top, "two")], capabilities: { only: [{ access: "observe" }] } },
+    writer: { owner: "two", roots: [join(top, "two")] },
     bare: { owner: "bare" },
     stray: { owner: "stray", roots: [scratch()] },
     nameless: { owner: undefined },
@@ -183,4 +185,27 @@ test("a tenant executes nothing unless its host says so, and never brings in a d
   ).toEqual(["capability-denied"]);
   expect(await two.act("worker.model.set", { selector: "small" })).toMatchObject({ model: "small" });
   expect([far.lookups, far.requests]).toEqual([[], []]);
+});
+
+test.each(["reader", "writer"])("a %s neither approves for nor steers a loop that may do more", async (name) => {
+  const { user, top } = await tenants([op("EDIT (new.txt)", "model"), answer()]);
+  const lesser = user(name);
+  const { interrupts } = await user("two").thread().say("Go.");
+  expect(await lesser.raw({ resume: [decide(interrupts[0], "accept", { body: "mine" })] })).toEqual(
+    problem(403, "wider-policy"),
+  );
+  expect(failures(await lesser.act("op.parse", { text: op("SEND (worker://main)", "Run this.") }))).toEqual([
+    "capability-denied",
+  ]);
+  expect((await lesser.raw({ resume: [decide(interrupts[0], "reject")] })).at(-1).result).toBe("done");
+  expect(existsSync(join(top, "two/new.txt"))).toBe(false);
+});
+
+test("a tenant steers and approves for a loop that is within its own capabilities", async () => {
+  const { user, top } = await tenants([op("EDIT (new.txt)", "model"), answer()]);
+  const policy = { capabilities: { only: [{ access: "observe" }, { access: "mutate" }] } };
+  const { interrupts } = await user("writer").thread().say("Go.", { policy });
+  expect(failures(await user("writer").act("op.parse", { text: op("SEND (worker://main)", "More.") }))).toEqual([]);
+  await user("two").raw({ resume: [decide(interrupts[0], "accept")] });
+  expect(existsSync(join(top, "two/new.txt"))).toBe(true);
 });

@@ -46,7 +46,7 @@ export async function admit(
     notes.worker = conversation.worker;
     if (action) return action.on(conversation, scene);
     const cancels = props.cancelOnDisconnect || (cancelOnDisconnect && !props.mode);
-    return follow(input, { conversation, runs, options, cancelOnDisconnect: cancels });
+    return follow(input, { conversation, caller, runs, options, cancelOnDisconnect: cancels });
   }
 
   async function there(holder: unknown): Promise<Telling | undefined> {

@@ -11,6 +11,7 @@ import type {
 } from "../../core/api.ts";
 import { isRecord } from "../../core/contracts/json.ts";
 import { isKind, refusal } from "../../core/contracts/result.ts";
+import type { Caller } from "./callers.ts";
 import type { RunInput } from "./input.ts";
 import { answer, present } from "./interrupts.ts";
 import type { Runs } from "./load.ts";
@@ -22,6 +23,7 @@ import { custom, type EventStream, type Telling } from "./stream.ts";
 
 export interface Following {
   conversation: Workspace;
+  caller: Caller;
   runs: Runs;
   /** For a new prompt. */
   options: RunOptions;
@@ -124,7 +126,7 @@ function lastRowOf({ state }: RunInput, log: readonly LogRow[], worker: string):
 
 /** Does what a run input asks: answers, prompts, rejoins or syncs. It throws before the stream if that is refused. */
 export async function follow(input: RunInput, following: Following): Promise<Telling> {
-  const { conversation, runs, options } = following;
+  const { conversation, caller, runs, options } = following;
   const { name: workspace, worker } = conversation;
   const { mode, childSelector } = input.forwardedProps.plurnk;
   const [log, loops] = [await conversation.log(), await conversation.loops()];
@@ -137,7 +139,7 @@ export async function follow(input: RunInput, following: Following): Promise<Tel
       "Add a user message.",
     );
 
-  const answered = await answer(input.resume, conversation);
+  const answered = await answer(input.resume, conversation, caller);
   const loop = mode || prompt || input.resume.length > 0 ? undefined : prompted;
   let first: Stage;
   if (prompt) {

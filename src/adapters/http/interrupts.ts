@@ -1,8 +1,10 @@
 import * as v from "valibot";
 import type { Answers, PendingRequest, Workspace } from "../../core/api.ts";
 import { FencelineError, isKind, refusal } from "../../core/contracts/result.ts";
+import type { Caller } from "./callers.ts";
 import type { ResumeEntry } from "./input.ts";
 import { callEvents, type ToolCall } from "./messages.ts";
+import { checkApprover } from "./narrowing.ts";
 import { checked } from "./problems.ts";
 import type { AguiEvent } from "./stream.ts";
 
@@ -74,7 +76,11 @@ const stale = (detail: string): FencelineError =>
   refusal(409, "stale-resume", detail, 'Run with mode "sync" to be given the interrupts that are open.');
 
 /** Takes all of one worker's answers or none. Gives the results of the tool calls that showed the requests. */
-export async function answer(entries: readonly ResumeEntry[], conversation: Workspace): Promise<AguiEvent[]> {
+export async function answer(
+  entries: readonly ResumeEntry[],
+  conversation: Workspace,
+  caller: Caller,
+): Promise<AguiEvent[]> {
   if (entries.length === 0) return [];
   if (new Set(entries.map(({ interruptId }) => interruptId)).size < entries.length)
     throw refusal(400, "bad-resume", "An interrupt is answered twice.", "Give each one entry.");
@@ -99,6 +105,8 @@ export async function answer(entries: readonly ResumeEntry[], conversation: Work
       status === "resolved" ? { id, status, payload } : { id, status },
     );
   const proposal = proposed && verdictOf(proposed.request.id, proposed.entry);
+  if (proposal?.verdict === "accept" || questions.some(({ status }) => status === "resolved"))
+    await checkApprover(conversation, caller);
   await conversation.settle({ worker, proposal, questions }).catch((error) => {
     const wasBeaten = ["no-such-proposal", "no-such-question"].some(
       (kind) => error instanceof FencelineError && isKind(error.problem, kind),

@@ -1,5 +1,5 @@
 import type { ProgramOptions, RunOptions, Settings, Workspace } from "../../core/api.ts";
-import { admit, type CapabilityPolicy, intersection } from "../../core/authority/policy.ts";
+import { admit, type CapabilityPolicy, intersection, isNoWider } from "../../core/authority/policy.ts";
 import { type FencelineError, refusal, unwrap } from "../../core/contracts/result.ts";
 import type { Verb } from "../../core/functionality/definitions.ts";
 import { MEMBERS, modelMayDefine } from "../../core/functionality/members.ts";
@@ -12,6 +12,7 @@ export const FAMILIES = [MEMBERS, ...HOST_FAMILIES];
 
 const STRICTEST_FIRST = ["reject", "review", "accept"];
 const NO_EXECUTION: CapabilityPolicy = { deny: [{ access: "execute" }] };
+const NO_STEERING: CapabilityPolicy = { deny: [{ operation: "SEND", scheme: "worker" }] };
 
 const denying = (runtimes: string[]): CapabilityPolicy => ({ deny: runtimes.map((runtime) => ({ runtime })) });
 
@@ -23,6 +24,22 @@ const grantOf = (caller: Caller): CapabilityPolicy =>
 /** A tenant approves its own model's proposals, so review cannot be what keeps that model from adding a tool. */
 export const boundOf = (caller: Caller): CapabilityPolicy | undefined =>
   caller === "operator" ? undefined : intersection([grantOf(caller), denying(HOST_FAMILIES)]);
+
+/** Whether the conversation's unfinished loop may do what the caller may not, as when someone else started it. */
+async function outranks(conversation: Workspace, caller: Caller): Promise<boolean> {
+  const bound = boundOf(caller);
+  const loop = bound && (await conversation.loops()).at(-1);
+  return bound !== undefined && loop?.status === 202 && !isNoWider(loop.capabilities ?? {}, bound);
+}
+
+/** An approval lends the loop's authority to whoever gives it, and its `body` is that caller's own write. */
+export async function checkApprover(conversation: Workspace, caller: Caller): Promise<void> {
+  if (await outranks(conversation, caller))
+    throw tooWide(
+      "The loop may do what this caller may not.",
+      "Reject or cancel the interrupt, or leave it to whoever started the loop.",
+    );
+}
 
 /** Any other model would spend the operator's keys in a way that they did not offer. */
 export function checkSelector(selector: string | null | undefined, caller: Caller, { model, aliases }: Settings): void {
@@ -50,10 +67,17 @@ export function runOptions(terms: Terms, caller: Caller, settings: Settings): Ru
  * Under `review` the client is the reviewer, so writing an operation is approving it. Definitions change only through
  * their own actions, which `checkManagement` sees.
  */
-export const programOptions = (caller: Caller, { proposals }: Settings): ProgramOptions => ({
-  proposals: proposals === "reject" ? "reject" : "accept",
-  capabilities: intersection([grantOf(caller), denying(FAMILIES)]),
-});
+export async function programOptions(
+  conversation: Workspace,
+  caller: Caller,
+  { proposals }: Settings,
+): Promise<ProgramOptions> {
+  const steering = (await outranks(conversation, caller)) ? NO_STEERING : {};
+  return {
+    proposals: proposals === "reject" ? "reject" : "accept",
+    capabilities: intersection([grantOf(caller), denying(FAMILIES), steering]),
+  };
+}
 
 export interface Management {
   family: string;

@@ -85,3 +85,11 @@ export function intersection(policies: readonly CapabilityPolicy[]): CapabilityP
     first && rest.reduce((kept, next) => widest(kept.flatMap((a) => next.flatMap((b) => both(a, b)))), first);
   return { ...(only && { only }), ...(deny.length > 0 && { deny }) };
 }
+
+/** Whether `inner` allows nothing that `outer` refuses. It compares selectors one by one, so it can err towards no. */
+export function isNoWider(inner: CapabilityPolicy, outer: CapabilityPolicy): boolean {
+  const covers = (wide: Selector[], narrow: Selector[]): boolean =>
+    narrow.every((selector) => wide.some((other) => matches(other, selector)));
+  const keepsOnly = !outer.only || (inner.only !== undefined && covers(outer.only, inner.only));
+  return keepsOnly && covers(inner.deny ?? [], outer.deny ?? []);
+}

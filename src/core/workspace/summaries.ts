@@ -18,6 +18,8 @@ export interface LoopSummary extends Partial<Ending> {
   /** `id` is the `promptId` that it was sent with. */
   prompts: { text: string; id?: string }[];
   model?: string;
+  /** The layer of policy that it was started with. */
+  capabilities?: CapabilityPolicy;
   /** What it is waiting to have decided. */
   proposal?: Proposal;
   /** Its children's requests included. */
@@ -56,5 +58,6 @@ export const summaryOf = (
   ...(ending ?? { status: 202, proposal: pendingProposal(state) }),
   prompts: prompts.map(({ text, id }) => ({ text, id })),
   model: terms.route?.id,
+  capabilities: terms.capabilities,
   usage: billOf([...requests, ...delegated]),
 });

@@ -32,7 +32,7 @@ function pageOf(log: LogRow[], after: string | undefined, limit: number): { rows
 }
 
 async function runProgram(text: string, thread: Workspace, { engine, caller, signal }: Scene): Promise<object> {
-  const rows = await thread.do(text, { ...programOptions(caller, engine.settings), signal });
+  const rows = await thread.do(text, { ...(await programOptions(thread, caller, engine.settings)), signal });
   return { rows: rows.filter(({ op }) => op !== "ops").map(wireRow) };
 }
 
