@@ -50,6 +50,17 @@ test("a request that reaches the wrong instance is passed to the holder, still c
   await logged(a.logs, { owner: "zoë", action: "worker.skills.discover" });
 });
 
+test("an instance that stops does not cancel the loops that it was passing on", async () => {
+  const held = gate();
+  const [a, b] = await pair(() => held.opened.then(() => answer()), { second: { drainMs: 0 } });
+  await a.act("loop.inject", { prompt: "Go." });
+  const { last } = await b.thread().run({ cancelOnDisconnect: true, onEvent: () => void b.drain() });
+  expect(last.code).toBe("urn:fenceline:draining");
+  await logged(a.logs, { ended: "hung up" });
+  held.open();
+  expect((await a.thread().run()).result).toBe("done");
+});
+
 test("hanging up on a passed request reaches the holder", async () => {
   const [a, b] = await pair(() => SLEEP);
   await a.act("loop.inject", { prompt: "Go." });

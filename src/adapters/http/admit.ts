@@ -22,6 +22,13 @@ export interface Arrival {
   notes: Record<string, unknown>;
 }
 
+/** The body of a request that cancels the loop of a run's thread. */
+function cancellationOf({ threadId, runId, forwardedProps }: RunInput): string {
+  const { workspace, root } = forwardedProps.plurnk;
+  const plurnk = { workspace, root, action: { kind: "loop.cancel" } };
+  return JSON.stringify({ threadId, runId, forwardedProps: { plurnk } });
+}
+
 /** Starts what a request asks for, here or where its workspace is held. Whatever refuses it is thrown before any event. */
 export async function admit(
   { input, body, isForwarded, notes }: Arrival,
@@ -37,6 +44,7 @@ export async function admit(
 
   const place = await places.find(caller, props);
   notes.workspace = place.name;
+  const cancels = !action && (props.cancelOnDisconnect || (cancelOnDisconnect && !props.mode));
 
   async function here(): Promise<Telling> {
     const prompts = !action && !props.mode && input.messages.some(({ role }) => role === "user");
@@ -45,13 +53,14 @@ export async function admit(
     const conversation = await threadOf(workspace, input.threadId);
     notes.worker = conversation.worker;
     if (action) return action.on(conversation, scene);
-    const cancels = props.cancelOnDisconnect || (cancelOnDisconnect && !props.mode);
-    return follow(input, { conversation, caller, runs, options, cancelOnDisconnect: cancels });
+    // An instance that passed the request on hangs up when it stops too. Only it can tell whether the client has.
+    return follow(input, { conversation, caller, runs, options, cancelOnDisconnect: cancels && !isForwarded });
   }
 
   async function there(holder: unknown): Promise<Telling | undefined> {
     if (typeof holder !== "string" || holder === publicUrl || isForwarded || !token) return undefined;
-    const telling = await forward({ holder, body, caller, token, heartbeatMs, patienceMs: 2 * leaseMs + OPENING_MS });
+    const [patienceMs, onHangUp] = [2 * leaseMs + OPENING_MS, cancels ? cancellationOf(input) : undefined];
+    const telling = await forward({ holder, body, onHangUp, caller, token, heartbeatMs, patienceMs });
     if (telling) notes.forwardedTo = URL.parse(holder)?.origin;
     return telling;
   }

@@ -13,6 +13,8 @@ export interface Forwarding {
   /** The holder's `publicUrl`. */
   holder: string;
   body: string;
+  /** The body of a request to send if the client hangs up. */
+  onHangUp?: string;
   caller: Caller;
   token: string;
   /** How long the holder may take to answer. */
@@ -49,7 +51,7 @@ async function refusalOf(response: Response): Promise<FencelineError> {
  * first because a request that fails on the way may still have arrived, and then it cannot be run here as well.
  */
 export async function forward(forwarding: Forwarding): Promise<Telling | undefined> {
-  const { holder, body, caller, token, patienceMs, heartbeatMs } = forwarding;
+  const { holder, body, onHangUp, caller, token, patienceMs, heartbeatMs } = forwarding;
   const base = holder.replace(/\/+$/, "");
   if (!(await isReady(base))) return undefined;
 
@@ -60,15 +62,11 @@ export async function forward(forwarding: Forwarding): Promise<Telling | undefin
     timer = ms === undefined ? undefined : setTimeout(() => aborter.abort(), ms);
   };
   const headers = { ...forwardingHeaders(caller, token), "content-type": "application/json" };
-  expectWithin(patienceMs);
   // Following a redirect would hand the token to whoever it names.
-  const response = await fetch(`${base}/agui`, {
-    method: "POST",
-    headers,
-    body,
-    redirect: "manual",
-    signal: aborter.signal,
-  })
+  const post = (text: string, signal: AbortSignal): Promise<Response> =>
+    fetch(`${base}/agui`, { method: "POST", headers, body: text, redirect: "manual", signal });
+  expectWithin(patienceMs);
+  const response = await post(body, aborter.signal)
     .catch(() => Promise.reject(lost()))
     .finally(expectWithin);
   const events = response.ok ? response.body : undefined;
@@ -77,7 +75,12 @@ export async function forward(forwarding: Forwarding): Promise<Telling | undefin
   return async (stream) => {
     const silenceMs = Math.max(PROBE_MS, MISSED_BEATS * heartbeatMs);
     const parser = new EventSourceParserStream({ onComment: () => timer !== undefined && expectWithin(silenceMs) });
-    void stream.over.then(() => aborter.abort());
+    stream.over
+      .then(async (why) => {
+        aborter.abort();
+        if (why === "hung up" && onHangUp) await (await post(onHangUp, AbortSignal.timeout(patienceMs))).text();
+      })
+      .catch(() => undefined);
     try {
       expectWithin(silenceMs);
       for await (const { data } of events.pipeThrough(new TextDecoderStream()).pipeThrough(parser)) {
