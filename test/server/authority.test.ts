@@ -105,6 +105,7 @@ async function tenants(script = () => answer()) {
     two: { owner: "two", roots: [join(top, "two")], capabilities: {} },
     reader: { owner: "two", roots: [join(top, "two")], capabilities: { only: [{ access: "observe" }] } },
     writer: { owner: "two", roots: [join(top, "two")] },
+    moved: { owner: "moved", roots: [join(top, "gone"), join(top, "one")] },
     bare: { owner: "bare" },
     stray: { owner: "stray", roots: [scratch()] },
     nameless: { owner: undefined },
@@ -208,4 +209,11 @@ test("a tenant steers and approves for a loop that is within its own capabilitie
   expect(failures(await user("writer").act("op.parse", { text: op("SEND (worker://main)", "More.") }))).toEqual([]);
   await user("two").raw({ resume: [decide(interrupts[0], "accept")] });
   expect(existsSync(join(top, "two/new.txt"))).toBe(true);
+});
+
+test("a tenant keeps its other roots when one is gone", async () => {
+  const { user, top } = await tenants();
+  const root = join(top, "one");
+  expect(await user("moved").act("workspace.create", { root })).toMatchObject({ root });
+  expect((await user("moved").act("workspace.list")).workspaces).toHaveLength(1);
 });

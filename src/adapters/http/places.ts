@@ -63,7 +63,19 @@ export class Places {
   #admits(caller: Caller, root: string): boolean {
     const isAllowed = root === this.#root || this.#allowed.some((folder) => isWithin(root, folder));
     if (!isAllowed || caller === "operator") return isAllowed;
-    return (caller.roots ?? []).some((folder) => isWithin(root, this.#engine.realRoot(folder)));
+    return (caller.roots ?? []).some((folder) => {
+      const real = this.#realRoot(folder);
+      return real !== undefined && isWithin(root, real);
+    });
+  }
+
+  /** Undefined if there is no such folder. */
+  #realRoot(path: string): string | undefined {
+    try {
+      return this.#engine.realRoot(path);
+    } catch {
+      return undefined;
+    }
   }
 
   reaches(caller: Caller, { root, labels }: Marked): boolean {
@@ -77,12 +89,9 @@ export class Places {
     const isRelative = asked !== undefined && !/^([A-Za-z]:)?[\\/]/.test(asked);
     const path = isRelative ? `${home ?? this.#allowed[0] ?? "."}/${asked}` : (asked ?? home);
     if (path === undefined) return undefined;
-    try {
-      const root = this.#engine.realRoot(path);
-      if (this.#admits(caller, root)) return root;
-    } catch {
-      // One answer for both, so that it tells nothing of the folders beyond the caller's.
-    }
+    const root = this.#realRoot(path);
+    if (root !== undefined && this.#admits(caller, root)) return root;
+    // One answer whether or not it exists, so that it tells nothing of the folders beyond the caller's.
     const recovery = "Name an existing folder under one of allowRoots (--allow-root).";
     throw refusal(403, "root-not-allowed", "That is not a folder that this caller may work in.", recovery);
   }
