@@ -15,5 +15,6 @@ export default defineConfig({
       fenceline: source(`runtimes/${runtime}.ts`),
     },
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  // Many tests wait on a process or a timer, so there are more workers than cores.
+  test: { include: ["test/**/*.test.ts"], maxWorkers: "150%", testTimeout: 60_000, hookTimeout: 60_000 },
 });
