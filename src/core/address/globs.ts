@@ -6,6 +6,14 @@ export const isGlob = (path: string): boolean => /[*?\\]|\[.+\]|\{.+\}|[@+!]\(.*
 /** Parentheses that hold no choice and make no extglob are part of a name, as in `app/(shop)/page.tsx`. */
 const PLAIN_PARENTHESES = /(?<![@+!*?\\])\(([^()|]*)\)/g;
 
+const STAR = String.raw`\[\^/\]\*\?`;
+const ONE_CHARACTER = String.raw`(?:\\[^/]|\[(?:[^\]\\]|\\.)+\]|[^\\()[\]|*+?{^$/])(?![*+?{])`;
+const STAR_BEFORE_STAR = new RegExp(`${STAR}(?:${ONE_CHARACTER})+(?=${STAR})`, "g");
+
+/** Between two stars the first fit is as good as any, so no other is tried. Otherwise `*a*a*a*b` is exponential. */
+const withoutRetries = (source: string): string =>
+  source.replace(STAR_BEFORE_STAR, (part, at) => `(?=(?<at${at}>${part}))\\k<at${at}>`);
+
 /** Tests a path against a glob, or against any of several. */
 export function globTest(
   globs: string | readonly string[],
@@ -13,8 +21,9 @@ export function globTest(
 ): (path: string) => boolean {
   const sourceOf = (glob: string): string =>
     picomatch.makeRe(glob.replace(PLAIN_PARENTHESES, "\\($1\\)"), { ...options, nonegate: true, posix: true }).source;
-  if (typeof globs !== "string" && globs.length === 0) return () => false;
-  const regex = new RegExp([globs].flat().map(sourceOf).join("|"), options.nocase ? "is" : "s");
+  const sources = [globs].flat().filter(Boolean).map(sourceOf);
+  if (sources.length === 0) return () => false;
+  const regex = new RegExp(withoutRetries(sources.join("|")), options.nocase ? "is" : "s");
   return (path) => regex.test(path);
 }
 

@@ -9,7 +9,7 @@ import type { Settings } from "../settings/settings.ts";
 export const MEMBERS = "members";
 const SAMPLE = 10;
 
-export const MemberRule = v.strictObject({ glob: v.pipe(v.string(), v.regex(/^!?[^!]/)) });
+export const MemberRule = v.strictObject({ glob: v.pipe(v.string(), v.maxLength(4096), v.regex(/^!?[^!]/)) });
 
 async function explain(path: string, checkout: Checkout): Promise<string> {
   if (checkout.isExcluded(path)) return "excluded";

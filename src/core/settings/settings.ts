@@ -14,6 +14,7 @@ const Flag = v.boolean("true or false");
 const Text = v.string("text");
 const Name = v.pipe(Text, v.nonEmpty("text that is not empty"));
 const Names = v.array(Name, "a list of strings");
+const Globs = v.array(v.pipe(Name, v.maxLength(4096, "a glob of at most 4,096 characters")), "a list of strings");
 const Definitions = v.record(Name, v.unknown(), "an object of definitions by name");
 const Share = v.pipe(v.number("a number"), v.gtValue(0, "above 0"), v.maxValue(1, "at most 1"));
 const Url = v.pipe(Text, v.regex(/^https?:\/\/\S+$/, "an http:// or https:// URL"));
@@ -104,9 +105,9 @@ export const SETTINGS = {
   ),
   outputAttempts: setting(Positive, 3, "Answers tried against a run's `output` schema"),
 
-  include: setting(Names, [], "Globs of files that are members although git does not track them"),
-  exclude: setting(Names, [], "Globs of files that are never members"),
-  secretGlobs: setting(Names, SECRET_GLOBS, "Excluded like `exclude`; a leading `!` makes an exception"),
+  include: setting(Globs, [], "Globs of files that are members although git does not track them"),
+  exclude: setting(Globs, [], "Globs of files that are never members"),
+  secretGlobs: setting(Globs, SECRET_GLOBS, "Excluded like `exclude`; a leading `!` makes an exception"),
   git: setting(Flag, true, "Whether git is run at all"),
   gitMembership: setting(Flag, true, "Whether tracked files are members"),
   repositoryWide: setting(Flag, false, "Whether tracked files above the root are members, read-only"),
