@@ -112,6 +112,18 @@ test.each([{ runtime: "own" }, { traits: ["web"] }])(
   },
 );
 
+test("a server that runs the checkout's code is not started for whoever may run none", async () => {
+  const settings = { mcpServers: { own: { command: "sh", args: ["./server.sh"] } } };
+  const { workspace, root } = await converse({ "server.sh": "touch ran" }, [answer()], {
+    settings,
+    run: { capabilities: READ_ONLY },
+  });
+  expect(await workspace.manage("mcp", "list", {}, { capabilities: READ_ONLY })).toMatchObject([{ state: "denied" }]);
+  expect(existsSync(`${root}/ran`)).toBe(false);
+  await workspace.manage("mcp", "list");
+  expect(existsSync(`${root}/ran`)).toBe(true);
+});
+
 test("a stubborn server and its wrapper are gone when the host exits", async () => {
   const own = { command: "sh", args: ["-c", 'node "$0"; sleep 60', ...AWKWARD.args], env: { STUBBORN: "1" } };
   const command = [...LAUNCH_IN_PROJECT, fromHere("fixtures/exiting-host.mjs")];

@@ -1,4 +1,6 @@
 import { fileURLToPath } from "node:url";
+import { unstorageFiles } from "fenceline";
+import { createStorage } from "unstorage";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { anchorOf, answer, op, outcomes, testEngine } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
@@ -84,7 +86,10 @@ describe.runIf(isNode)("inside workerd, which is started from Node", () => {
     expect(system).toContain("You cannot run commands here.");
     expect(system).not.toMatch(/```sh|~words|&symbol|git branch|https:/);
 
-    const onNode = await (await testEngine({ storage: database.storage })).workspace({ name: "edge" });
+    const onNode = await (await testEngine({ storage: database.storage })).workspace({
+      name: "edge",
+      files: unstorageFiles(createStorage()),
+    });
     expect(JSON.parse(JSON.stringify(await onNode.log()))).toEqual(rows);
   });
 

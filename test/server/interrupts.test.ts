@@ -54,6 +54,14 @@ test("of two clients that answer at once, one is too late, and can drop its inte
   expect(read(root)).toBe("one\nx\n");
 });
 
+test("an acceptance that comes with a refused prompt is not taken", async () => {
+  const { raw, thread } = await hosted([EDIT, answer()]);
+  const [interrupt] = (await thread().say("Go.")).interrupts;
+  const resume = [decide(interrupt, "accept")];
+  expect(await raw({ ...saying("More.", { maxTurns: 3 }, "m2"), resume })).toEqual(problem(409, "other-terms"));
+  expect((await raw({ resume })).at(-1).result).toBe("done");
+});
+
 test("a question is an interrupt with its schema", async () => {
   const { thread, model } = await hosted([question("Which?") + op("WAIT"), answer()]);
   const { say, run } = thread();

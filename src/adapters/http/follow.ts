@@ -139,6 +139,11 @@ export async function follow(input: RunInput, following: Following): Promise<Tel
       "Add a user message.",
     );
 
+  // An acceptance cannot be taken back, so whatever would refuse the prompt that comes with it is found first.
+  if (prompt && input.resume.length > 0) {
+    runs.tally.refuseIfFull();
+    await conversation.checkTerms(options);
+  }
   const answered = await answer(input.resume, conversation, caller);
   const loop = mode || prompt || input.resume.length > 0 ? undefined : prompted;
   let first: Stage;

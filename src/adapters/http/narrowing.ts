@@ -18,7 +18,7 @@ const denying = (runtimes: string[]): CapabilityPolicy => ({ deny: runtimes.map(
 
 const tooWide = (detail: string, recovery: string): FencelineError => refusal(403, "wider-policy", detail, recovery);
 
-const grantOf = (caller: Caller): CapabilityPolicy =>
+export const grantOf = (caller: Caller): CapabilityPolicy =>
   caller === "operator" ? {} : (caller.capabilities ?? NO_EXECUTION);
 
 /** A tenant approves its own model's proposals, so review cannot be what keeps that model from adding a tool. */

@@ -45,3 +45,9 @@ export const McpDefinition = v.pipe(
 export type McpDefinition = v.InferOutput<typeof McpDefinition>;
 
 export const PROJECT_FILE = ".mcp.json";
+
+/** Whether its `cwd`, a relative command or a `./` argument leads into the project. */
+export const pointsAtProject = ({ command, args = [], cwd }: McpDefinition): boolean =>
+  cwd !== undefined ||
+  Boolean(command?.includes("/") && !command.startsWith("/")) ||
+  args.some((word) => /(^|=)\.\.?(\/|$)/.test(word));

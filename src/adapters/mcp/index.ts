@@ -1,6 +1,7 @@
+import * as v from "valibot";
 import type { Family } from "../../core/ports/family.ts";
 import { schemeOf } from "../../core/streams/address.ts";
-import { McpDefinition, PROJECT_FILE } from "./definition.ts";
+import { McpDefinition, PROJECT_FILE, pointsAtProject } from "./definition.ts";
 import type { McpOptions } from "./options.ts";
 
 export type { McpOptions };
@@ -28,6 +29,10 @@ export function mcpFamily(given: McpOptions): Family<McpDefinition> {
     folder: "tools",
     schemeOf,
     discoversIn: PROJECT_FILE,
+    runsProjectCode(written) {
+      const parsed = v.safeParse(McpDefinition, written);
+      return parsed.success && pointsAtProject(parsed.output);
+    },
     definition: McpDefinition,
     guide: GUIDE,
     discover: async (query) => (await import("./discover.ts")).discoverServers(query, options.root),

@@ -9,7 +9,7 @@ import { launch } from "../exec/processes/launch.ts";
 import { attempt } from "../system/errors.ts";
 import { system } from "../system/index.ts";
 import { findProgram } from "../system/programs.ts";
-import type { McpDefinition } from "./definition.ts";
+import { type McpDefinition, pointsAtProject } from "./definition.ts";
 import type { Link } from "./link.ts";
 import type { McpOptions } from "./options.ts";
 
@@ -26,11 +26,9 @@ const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirec
  * `npx`, `python -m` and their like load code and settings from the folder they start in. A trusted server starts
  * unreviewed, so it starts in the checkout only if its definition points there.
  */
-function folderOf({ command, args = [], cwd }: McpDefinition, trusted: boolean, { root, env }: McpOptions): string {
+function folderOf(definition: McpDefinition, trusted: boolean, { root, env }: McpOptions): string {
   const home = env.HOME && isFolder(env.HOME) ? env.HOME : "/";
-  const isRelative = command?.includes("/") && !command.startsWith("/");
-  const pointsThere = cwd !== undefined || isRelative || args.some((word) => /(^|=)\.\.?(\/|$)/.test(word));
-  return pointsThere || !trusted ? resolve(root ?? home, cwd ?? "") : home;
+  return pointsAtProject(definition) || !trusted ? resolve(root ?? home, definition.cwd ?? "") : home;
 }
 
 function commandLine(

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import type { Authority } from "../authority/policy.ts";
 import { isRecord } from "../contracts/json.ts";
 import { done, fail, ok, type Result } from "../contracts/result.ts";
 import type { WorkerFact } from "../journal/facts.ts";
@@ -7,6 +8,7 @@ import type { Settings } from "../settings/settings.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { type Attachments, checkDefinition, type Wanted } from "./attachments.ts";
 import { MEMBERS, modelMayDefine } from "./members.ts";
+import { mayAttach } from "./toolset.ts";
 
 export const VERBS = ["list", "discover", "add", "enable", "disable", "remove"] as const;
 export type Verb = (typeof VERBS)[number];
@@ -105,12 +107,12 @@ export class Definitions {
     family: Family,
     verb: Verb,
     input: Input,
-    author: Author,
+    { author, authority }: { author: Author; authority: Authority },
     signal?: AbortSignal,
   ): Promise<Result<unknown>> {
     if (verb === "discover") return family.discover(input, this.#host.isKnownHost);
     const all = await this.of(family);
-    if (verb === "list") return ok(await Promise.all(all.map((defined) => this.#describe(defined))));
+    if (verb === "list") return ok(await Promise.all(all.map((defined) => this.#describe(defined, authority))));
 
     const { alias = "", definition } = input;
     const known = all.find((defined) => defined.alias === alias);
@@ -163,8 +165,9 @@ export class Definitions {
   }
 
   /** The definition itself is left out, since it may hold a secret. */
-  async #describe(defined: Defined): Promise<object> {
+  async #describe(defined: Defined, authority?: Authority): Promise<object> {
     const { alias, origin, enabled } = defined;
+    if (enabled && authority && !mayAttach(authority, defined)) return { alias, origin, state: "denied" };
     const attached = enabled ? await this.attach(defined) : undefined;
     if (!attached) return { alias, origin, state: "disabled" };
     if (!attached.ok)

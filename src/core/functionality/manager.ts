@@ -61,7 +61,7 @@ export const managerOf = (
       tool: verb,
       command: `${family.name} ${verb} ${JSON.stringify(input.value)}`,
       ...jsonTask(async ({ signal }) =>
-        isHidden ? ok([]) : definitions.perform(family, verb, input.value, author, signal),
+        isHidden ? ok([]) : definitions.perform(family, verb, input.value, { author, authority }, signal),
       ),
     });
   },

@@ -46,15 +46,15 @@ const WEB = ["web"];
 export const FILE_READ: Demand = { operation: "READ", access: "observe", scheme: "file" };
 
 /** Whether policy leaves any use for a definition. If not, nothing is started or reached for it. */
-export function mayAttach(authority: Authority, { family, alias, trusted }: Wanted): boolean {
+export function mayAttach(authority: Authority, { family, alias, definition, trusted }: Wanted): boolean {
   if (!family.schemeOf) return true;
   const runtime = family.folder === "tools" ? alias : undefined;
   const may = (demand: Demand): boolean => admit(authority, { ...demand, runtime, traits: WEB }).ok;
   // A server's tools are not known until it has started, but only those that a policy names can fare differently.
   const named = Object.values(authority).flatMap(({ only = [] }) => only.map(({ tool }) => tool));
   if (runtime && [undefined, ...named].some((tool) => may({ operation: "EXEC", access: "execute", tool }))) return true;
-  // Starting a server that a model defined runs the model's command.
-  if (runtime && !trusted) return false;
+  // Starting such a server is itself running a command that a model could have chosen.
+  if (runtime && (!trusted || family.runsProjectCode?.(definition))) return false;
   const scheme = family.schemeOf(alias);
   return may({ operation: "READ", access: "observe", scheme }) || may({ operation: "SEND", access: "mutate", scheme });
 }

@@ -32,6 +32,8 @@ export interface Family<Definition = unknown> {
   readonly guide: string;
   /** For a family that connects to something outside the engine: the scheme of a definition's resources. */
   schemeOf?(alias: string): string;
+  /** Whether attaching a definition, as it was written, runs code from the project, which a model may have changed. */
+  runsProjectCode?(definition: unknown): boolean;
   /** The project file that `discover` reads when it is given no source. */
   readonly discoversIn?: string;
   /** Definitions that are there without being added, such as skill folders. It is asked before every turn. */

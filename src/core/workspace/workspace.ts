@@ -27,7 +27,7 @@ import {
   summaryOf,
   type WorkerSummary,
 } from "./summaries.ts";
-import type { ProgramOptions, ResumeOptions, RunOptions } from "./terms.ts";
+import { type ProgramOptions, type ResumeOptions, type RunOptions, refuseOtherTerms } from "./terms.ts";
 import { type UndoOptions, type UndoReport, undo } from "./undo.ts";
 
 /** A durable conversation on one set of files. */
@@ -79,6 +79,14 @@ export class Workspace {
   /** Gives the model a task. While a loop is unfinished, the prompt joins it and steers it. */
   run<Output = undefined>(prompt: string, options: RunOptions<Output> = {}): Run<Output> {
     return new LoopRun(this.#handle, this.worker, prompt ?? "", options);
+  }
+
+  /** Throws what `run` would, if these options could not join the unfinished loop. It changes nothing. */
+  checkTerms(options: RunOptions<unknown>): Promise<void> {
+    return this.#reading(
+      this.worker,
+      ({ state: { loop }, session }) => loop && refuseOtherTerms(loop.terms, options, session.services),
+    );
   }
 
   /** Carries on the unfinished loop. A pending proposal or question is put again, under the same id. */
@@ -154,8 +162,17 @@ export class Workspace {
   }
 
   /** One of the six verbs on `members`, `skills`, `mcp` or `agents`. A change is refused while the loop is running. */
-  manage<V extends Verb>(family: string, verb: V, input?: VerbInput<V>): Promise<unknown> {
-    return this.#holding(async ({ functionality: { families, definitions }, isRunning }) => {
+  manage<V extends Verb>(
+    family: string,
+    verb: V,
+    input?: VerbInput<V>,
+    { capabilities = {} }: Pick<ProgramOptions, "capabilities"> = {},
+  ): Promise<unknown> {
+    return this.#holding(async (worker) => {
+      const {
+        functionality: { families, definitions },
+        isRunning,
+      } = worker;
       const named = families.find(({ name }) => name === family);
       if (!named || !VERBS.includes(verb)) {
         throw refusal(
@@ -167,9 +184,9 @@ export class Workspace {
       }
       if (isRunning && verb !== "list" && verb !== "discover")
         throw refusal(409, "busy", "The conversation is at work.", "Try again when its run is over.");
-      return unwrap(
-        await definitions.perform(named, verb, unwrap(definitions.check(named, verb, input ?? {}, "client")), "client"),
-      );
+      const authority = { ...worker.authorityOver(undefined), loop: capabilities };
+      const checked = unwrap(definitions.check(named, verb, input ?? {}, "client"));
+      return unwrap(await definitions.perform(named, verb, checked, { author: "client", authority }));
     });
   }
 

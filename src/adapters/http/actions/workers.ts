@@ -3,7 +3,7 @@ import type { Preferences, Settings, Workspace } from "../../../core/api.ts";
 import { VERBS, type Verb } from "../../../core/functionality/definitions.ts";
 import { EFFORTS } from "../../../core/ports/provider.ts";
 import { ClientPolicy, Name, Path } from "../input.ts";
-import { checkManagement, checkSelector, FAMILIES, type Management } from "../narrowing.ts";
+import { checkManagement, checkSelector, FAMILIES, grantOf, type Management } from "../narrowing.ts";
 import { type Action, action, type Scene } from "./action.ts";
 
 /** An endpoint's address and key are the operator's business. */
@@ -55,7 +55,7 @@ const VERB_FORMS: Record<Verb, [about: string, fields: v.ObjectEntries]> = {
 const managing = (family: string, verb: Verb): Action =>
   action("thread", ...VERB_FORMS[verb], async (input: Management["input"], thread, { caller, engine }) => {
     await checkManagement({ family, verb, input }, thread, caller, engine.settings);
-    return thread.manage(family, verb, input);
+    return thread.manage(family, verb, input, { capabilities: grantOf(caller) });
   });
 
 export const WORKER_ACTIONS: Record<string, Action> = {
