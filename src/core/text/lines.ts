@@ -23,12 +23,17 @@ function lineStarts(text: string): number[] {
   return starts;
 }
 
+/** Where the characters that take two code units are. */
+const pairsIn = (text: string): number[] =>
+  Array.from(text.matchAll(/[\uD800-\uDBFF][\uDC00-\uDFFF]/g), ({ index }) => index);
+
 /** A text seen as lines, counted from 1. LF, CRLF and CR each end one, and a final ending starts no other. */
 export class Lines {
   readonly text: string;
   readonly count: number;
   readonly #starts: number[];
-  #pairs: number[] | undefined;
+  /** By line, and only for lines that were asked about. One long line may be asked about many times. */
+  #pairs: Map<number, number[]> | undefined;
 
   constructor(text: string) {
     this.text = text;
@@ -70,28 +75,30 @@ export class Lines {
     return [this.lineOf(start), this.lineOf(Math.max(start, end - 1))];
   }
 
-  /** How many characters that take two code units come before the first for which `reached` holds. */
-  #pairsUntil(reached: (offset: number, earlierPairs: number) => boolean): number {
-    this.#pairs ??= Array.from(this.text.matchAll(/[\uD800-\uDBFF][\uDC00-\uDFFF]/g), ({ index }) => index);
-    const pairs = this.#pairs;
+  /** How many of a line's two-unit characters come before the first for which `reached` holds. */
+  #pairsUntil(line: number, reached: (units: number, earlierPairs: number) => boolean): number {
+    this.#pairs ??= new Map();
+    const pairs = this.#pairs.get(line) ?? pairsIn(this.at(line));
+    this.#pairs.set(line, pairs);
     return bisect(pairs.length, (index) => reached(pairs[index] ?? 0, index));
   }
 
-  /** How many code points come before an offset. */
-  characters(offset = this.text.length): number {
-    return offset - this.#pairsUntil((at) => at >= offset);
+  /** How many code points the text has. */
+  characters(): number {
+    return this.text.length - pairsIn(this.text).length;
   }
 
   /** The line and column of an offset. Columns count code points from 1. */
   point(offset: number): [number, number] {
     const line = this.lineOf(offset);
-    return [line, this.characters(Math.min(offset, this.end(line))) - this.characters(this.start(line)) + 1];
+    const units = Math.min(offset, this.end(line)) - this.start(line);
+    return [line, units - this.#pairsUntil(line, (at) => at >= units) + 1];
   }
 
   /** Undefined if the line is too short to have that column. */
   offset(line: number, column: number): number | undefined {
-    const characters = this.characters(this.start(line)) + column - 1;
-    const offset = characters + this.#pairsUntil((at, earlierPairs) => at - earlierPairs >= characters);
+    const pairs = this.#pairsUntil(line, (at, earlierPairs) => at - earlierPairs >= column - 1);
+    const offset = this.start(line) + column - 1 + pairs;
     return offset <= this.end(line) ? offset : undefined;
   }
 
