@@ -93,14 +93,16 @@ function place(put, from, to) {
   put(from, to);
 }
 
-/** The installed packages, and an even sample of them again to make up the number. */
+/** An even sample of the installed packages' files. If there are too few, some are taken twice. */
 async function makeSource() {
   const modules = fileURLToPath(new URL("../node_modules", import.meta.url));
   const paths = filesIn(modules);
-  for (const path of paths) place(fs.copyFileSync, join(modules, path), join(root, "a", path));
-  for (let n = 0, extra = FILES - paths.length; n < extra; n++) {
-    const path = paths[Math.floor((n * paths.length) / extra)];
-    place(fs.copyFileSync, join(modules, path), join(root, "b", path));
+  const once = Math.min(FILES, paths.length);
+  for (const [copy, count] of Object.entries({ a: once, b: FILES - once })) {
+    for (let n = 0; n < count; n++) {
+      const path = paths[Math.floor((n * paths.length) / count)];
+      place(fs.copyFileSync, join(modules, path), join(root, copy, path));
+    }
   }
   // Git and the index both read again a file that was written moments before they saw it.
   await sleep(2500);
@@ -176,7 +178,8 @@ async function index() {
         () => time(() => ripgrep(SELECTIVE[0])),
       );
     }
-    fs.appendFileSync(join(root, "a", "comlink", "src", "comlink.ts"), "\n// changed\n");
+    const changed = filesIn(root).find((path) => path.endsWith(".ts"));
+    fs.appendFileSync(join(root, changed), "\n// changed\n");
     console.log(`~ after one file changed: ${(await time(() => find(workspace, INDEXED[0]))).toFixed(0)} ms`);
     git(root, "checkout", "-q", ".");
   });
