@@ -1,4 +1,5 @@
 import type { Matcher } from "../../parser/index.ts";
+import { GENERATED } from "../checkout/instructions.ts";
 import { matchesIn } from "../edits/select.ts";
 import { windowAt, windowText } from "../edits/show.ts";
 import type { Context } from "../effects/context.ts";
@@ -61,11 +62,13 @@ export async function describe(
     return read.problem.status === 404 ? undefined : unread;
   }
   const { mimetype, lines, channels = {}, facts } = read.value;
+  // Generated pages are listed in every first packet, where each byte counts.
+  const isGenerated = read.value.address.startsWith(`worker://~/${GENERATED}`);
   const first = {
     path,
-    mimetype,
+    mimetype: isGenerated ? undefined : mimetype,
     tokens: weightOf(lines.text.length),
-    lines: lines.count,
+    lines: isGenerated ? undefined : lines.count,
     summary: found || address.scheme === "log" ? undefined : context.formats.summary(mimetype, lines.text),
     stream: facts?.terminal === undefined ? undefined : facts.terminal ? "ended" : "running",
     ...count,
