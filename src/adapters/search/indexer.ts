@@ -84,7 +84,7 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
   }
 
   function ask(query: Query, signal: AbortSignal): Promise<Result<Found>> {
-    const { matcher, corpus, threshold } = query;
+    const { matcher, corpus, threshold, page } = query;
     const basis = basisFor(query);
     const request: IndexRequest = {
       matcher,
@@ -96,6 +96,7 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
       texts: corpus.texts.filter(({ mimetype }) => matcher.dialect !== "graph" || LANGUAGES.has(mimetype)),
       maxFileBytes: limitOf(query.maxFileBytes),
       threshold,
+      page,
       embedder: embedder && { model: `${embedder.name} ${embedder.baseUrl}`, maxBytes: limitOf(embedder.maxBytes) },
     };
     // The worker is never ended in mid-query, which could leave the database locked. It stops at its next callback.

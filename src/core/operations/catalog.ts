@@ -3,9 +3,10 @@ import { GENERATED } from "../checkout/instructions.ts";
 import { matchesIn } from "../edits/select.ts";
 import { windowAt, windowText } from "../edits/show.ts";
 import type { Context } from "../effects/context.ts";
-import type { Hit, Match } from "../ports/search.ts";
+import type { Hit, Listing, Match, Source } from "../ports/search.ts";
 import type { Resource } from "../resources/resource.ts";
 import type { Locator } from "../resources/schemes.ts";
+import { AnchoredLines } from "../text/anchors.ts";
 import { clip, weightOf } from "../text/characters.ts";
 import { mimetypeOf } from "../text/mimetypes.ts";
 
@@ -14,14 +15,24 @@ const LISTED_UNREAD = 1024 * 1024;
 const POINTED_UNREAD = 16 * LISTED_UNREAD;
 const EXCERPT = 160;
 
+type Location = Omit<Listing, "tokens" | "lines">;
+
 /** Where a match is, with enough of its line to judge it by. */
-export function locationOf(resource: Resource, { start, end, locator, value }: Match): object {
-  const { lines, channel } = resource;
+export function locationOf(resource: Resource, { start, end, locator, value }: Match): Location {
+  const { lines } = resource;
   const line = lines.lineOf(start);
   const matched = clip(value ?? lines.text.slice(start, end), EXCERPT);
   const around = windowText(resource, line, windowAt(resource, line, start, EXCERPT)).trim();
   const addsSomething = end <= lines.end(line) && around !== matched;
-  return { channel, region: lines.region(start, end), locator, matched, line: addsSomething ? around : undefined };
+  return { region: lines.region(start, end), locator, matched, line: addsSomething ? around : undefined };
+}
+
+const measuresOf = ({ lines }: Resource): Listing => ({ tokens: weightOf(lines.text.length), lines: lines.count });
+
+/** How a text would be listed for each of some matches. An index keeps these, so a change needs a new version of it. */
+export function listingsOf({ key, mimetype, text }: Source, matches: readonly Match[]): Listing[] {
+  const resource = { address: key, mimetype, channel: "", lines: new AnchoredLines(text, key, 0), anchored: false };
+  return matches.map((match) => ({ ...measuresOf(resource), ...locationOf(resource, match) }));
 }
 
 async function soleLocation(
@@ -29,10 +40,10 @@ async function soleLocation(
   hit: Hit,
   matcher: Matcher,
   context: Context,
-): Promise<object | undefined> {
+): Promise<Location | undefined> {
   const found = hit.matches ? undefined : await matchesIn(resource, matcher, null, context);
   const [match] = hit.matches ?? (found?.ok ? found.value.matches : []);
-  return match && { ...locationOf(resource, match), channel: undefined };
+  return match && locationOf(resource, match);
 }
 
 /** A link that leads to no member is not listed. Reading it would say so too. */
@@ -48,9 +59,14 @@ export async function describe(
 ): Promise<object[] | undefined> {
   const path = locator.name;
   const { scheme, address } = locator;
+  const count = found && { matchLocationCount: found.hit.count };
+  if (found?.hit.listing) {
+    const { tokens, lines, ...location } = found.hit.listing;
+    return [{ path, mimetype: mimetypeOf(found.hit.key), tokens, lines, ...count, ...location }];
+  }
+
   const [size] = scheme.lengths && !address.channel ? await scheme.lengths([address.path], context) : [0];
   if (size === undefined) return undefined;
-  const count = found && { matchLocationCount: found.hit.count };
   const points = found && (found.hit.count === 1 || found.matcher.dialect === "semantic");
   const unread = [{ path, mimetype: mimetypeOf(path), tokens: weightOf(size), ...count }];
   if (size > (points ? POINTED_UNREAD : LISTED_UNREAD))
@@ -66,9 +82,9 @@ export async function describe(
   const isGenerated = read.value.address.startsWith(`worker://~/${GENERATED}`);
   const first = {
     path,
-    mimetype: isGenerated ? undefined : mimetype,
-    tokens: weightOf(lines.text.length),
-    lines: isGenerated ? undefined : lines.count,
+    mimetype,
+    ...measuresOf(read.value),
+    ...(isGenerated && { mimetype: undefined, lines: undefined }),
     summary: found || address.scheme === "log" ? undefined : context.formats.summary(mimetype, lines.text),
     stream: facts?.terminal === undefined ? undefined : facts.terminal ? "ended" : "running",
     ...count,

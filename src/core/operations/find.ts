@@ -6,6 +6,7 @@ import { isIndexed, matchesIn } from "../edits/select.ts";
 import type { Context } from "../effects/context.ts";
 import { pacer } from "../effects/pace.ts";
 import type { Draft } from "../journal/rows.ts";
+import type { Match } from "../ports/search.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
 import { plural, weightOf } from "../text/characters.ts";
 import { asScope, type Interval } from "../text/intervals.ts";
@@ -107,7 +108,7 @@ async function searchMany(
   paging: Paging,
   context: Context,
 ): Promise<Outcome> {
-  const hits = await matching(locator, paths, matcher, context, paging.threshold);
+  const hits = await matching(locator, paths, matcher, context, paging);
   if (!hits.ok) return hits;
   if (hits.value.length === 0)
     return nothing({
@@ -140,7 +141,7 @@ async function searchOne(
   if (!resource.ok) return resource;
 
   const hits = isIndexed(matcher)
-    ? await matching(locator, [locator.address.path], matcher, context, paging.threshold)
+    ? await matching(locator, [locator.address.path], matcher, context, { threshold: paging.threshold })
     : undefined;
   if (hits && !hits.ok) return hits;
   const found = hits
@@ -150,9 +151,8 @@ async function searchOne(
     return isKind(found.problem, "unparsable-source") ? ok(unparsed(resource.value, found.problem, context)) : found;
   const { matches } = found.value;
   if (matches.length === 0) return nothing();
-  return withTotals(await listed(matches, paging, (match) => locationOf(resource.value, match), context), {
-    matched: matches.length,
-  });
+  const render = (match: Match): object => ({ channel: resource.value.channel, ...locationOf(resource.value, match) });
+  return withTotals(await listed(matches, paging, render, context), { matched: matches.length });
 }
 
 async function findIn(

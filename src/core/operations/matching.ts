@@ -2,7 +2,7 @@ import type { Matcher } from "../../parser/index.ts";
 import { notice } from "../contracts/notice.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
-import type { Corpus, Hit, Source } from "../ports/search.ts";
+import type { Corpus, Hit, Query, Source } from "../ports/search.ts";
 import type { Locator } from "../resources/schemes.ts";
 
 async function corpusOf(locator: Locator, paths: readonly string[], { formats }: Context): Promise<Corpus> {
@@ -23,7 +23,7 @@ export async function matching(
   paths: readonly string[],
   matcher: Matcher,
   context: Context,
-  threshold?: number,
+  { threshold, page }: Pick<Query, "threshold" | "page"> = {},
 ): Promise<Result<Hit[]>> {
   const { settings, checkout, signal } = context;
   const corpus = await corpusOf(locator, paths, context);
@@ -32,6 +32,7 @@ export async function matching(
     corpus,
     members: checkout?.members ?? [],
     threshold,
+    page,
     maxFileBytes: settings.maxFileBytes,
     timeoutMs: settings.matchTimeoutMs,
     signal,

@@ -1,5 +1,6 @@
 import type { Matcher } from "../../parser/index.ts";
 import type { Result } from "../contracts/result.ts";
+import type { Interval } from "../text/intervals.ts";
 
 /** A match, as UTF-16 offsets into the text that READ shows: no byte-order mark, line endings as stored. */
 export interface Match {
@@ -39,10 +40,22 @@ export interface Query extends SearchLimits {
   members: readonly string[];
   /** For `~` with an embedder: the least similarity that counts. */
   threshold?: number;
+  /** For `~`: the ranks, from 1, whose hits are worth a `listing`. */
+  page?: Interval;
   /** Larger files are passed over. */
   maxFileBytes: number;
   /** Called while an index is being built. */
   onProgress(indexed: number, total: number): void;
+}
+
+/** What FIND says of a text and of one match in it. */
+export interface Listing {
+  tokens: number;
+  lines: number;
+  region?: string;
+  locator?: string;
+  matched?: string;
+  line?: string;
 }
 
 export interface Hit {
@@ -55,6 +68,8 @@ export interface Hit {
   length: number;
   /** For `~` and `&`, whose matches `locate` cannot find again. */
   matches?: Match[];
+  /** Spares the caller reading the file. Only for one that is no link and has a single channel. */
+  listing?: Listing;
 }
 
 export interface Found {

@@ -1,11 +1,12 @@
 import { unwrap } from "../../../core/contracts/result.ts";
-import type { Found, Hit } from "../../../core/ports/search.ts";
+import type { Found, Hit, Match } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import type { Shelf } from "../scan/shelf.ts";
 import type { Catalog } from "./catalog.ts";
-import type { Ranked } from "./chunks.ts";
-import type { Answer, Facet } from "./facet.ts";
+import { contentOf, type Ranked } from "./chunks.ts";
+import type { Facet } from "./facet.ts";
 import { type Holding, type Holdings, holdingsOf, type Selection } from "./holdings.ts";
+import { listingsAt } from "./listings.ts";
 import { type IndexHost, type IndexRequest, relationOf } from "./request.ts";
 import { relate, SYMBOLS } from "./symbols.ts";
 import { rankByVector, vectorsFacet } from "./vectors.ts";
@@ -25,24 +26,45 @@ function holdings({ catalog, shelf, host }: Inquiry, facet: Facet, selection: Se
   return holdingsOf({ catalog, facet, shelf, report }, selection);
 }
 
-/** In the answer's order. Copies of one text are in the order of their keys. */
-function hitsOf(answer: Answer, held: Holding[]): Hit[] {
-  const ranks = new Map([...answer.keys()].map((content, rank) => [content, rank]));
-  return held
-    .filter(({ content }) => answer.has(content))
-    .sort((a, b) => (ranks.get(a.content) ?? 0) - (ranks.get(b.content) ?? 0) || (a.key < b.key ? -1 : 1))
-    .map(({ content, ...hit }) => {
-      const matches = answer.get(content) ?? [];
-      return { ...hit, count: matches.length, matches };
-    });
+/** The holders of each of some contents, in the order of their keys. */
+function holdersOf(contents: Iterable<number>, held: Holding[]): Map<number, Holding[]> {
+  const holders = new Map<number, Holding[]>();
+  for (const content of contents) holders.set(content, []);
+  for (const holding of held) holders.get(holding.content)?.push(holding);
+  for (const copies of holders.values()) if (copies.length > 1) copies.sort((a, b) => (a.key < b.key ? -1 : 1));
+  return holders;
 }
 
-const answerOf = (ranked: Ranked[]): Answer =>
-  new Map(ranked.map(([content, start, end]) => [content, [{ start, end }]]));
+const hitOf = ({ key, realPath, length }: Holding, matches: Match[]): Hit =>
+  realPath === undefined
+    ? { key, length, count: matches.length, matches }
+    : { key, realPath, length, count: matches.length, matches };
+
+/** Best first. The files on the request's page get their listings. */
+async function rankedHits({ request, database }: Inquiry, ranked: Ranked[], held: Holding[]): Promise<Hit[]> {
+  const holders = holdersOf(
+    ranked.map(([chunk]) => contentOf(chunk)),
+    held,
+  );
+  const [first, last] = request.page ?? [1, 0];
+  const texts = new Set(request.texts.map(({ key }) => key));
+  const hits: Hit[] = [];
+  const listed = new Map<Hit, number>();
+  for (const [chunk, start, end] of ranked) {
+    for (const holding of holders.get(contentOf(chunk)) ?? []) {
+      const hit = hitOf(holding, [{ start, end }]);
+      const rank = hits.push(hit);
+      if (rank >= first && rank <= last && hit.realPath === undefined && !texts.has(hit.key)) listed.set(hit, chunk);
+    }
+  }
+  const listings = await listingsAt(database, [...listed.values()]);
+  for (const [hit, chunk] of listed) hit.listing = listings.get(chunk);
+  return hits;
+}
 
 async function byWords(inquiry: Inquiry, selection: Selection, text: string): Promise<Found> {
   const { held, left } = await holdings(inquiry, WORDS, selection);
-  return { hits: hitsOf(answerOf(await rankByWords(inquiry.database, text)), held), skipped: left };
+  return { hits: await rankedHits(inquiry, await rankByWords(inquiry.database, text), held), skipped: left };
 }
 
 /** Texts too long to embed have no similarity, so they follow the rest by their words, unless one is demanded. */
@@ -57,7 +79,8 @@ async function byMeaning(
   const { held, left } = await holdings(inquiry, vectorsFacet(`${vector.length} ${model}`, maxBytes, embed), selection);
   const ranked = await rankByVector(database, vector, new Set(held.map(({ content }) => content)));
   const least = request.threshold ?? Number.NEGATIVE_INFINITY;
-  const hits = hitsOf(answerOf(ranked.filter(([, , , distance]) => 1 - distance >= least)), held);
+  const similar = ranked.filter(([, , , distance]) => 1 - distance >= least);
+  const hits = await rankedHits(inquiry, similar, held);
   if (request.threshold !== undefined || left.length === 0) return { hits, skipped: left };
 
   const rest = new Set(left);
@@ -72,11 +95,12 @@ async function bySymbol(inquiry: Inquiry): Promise<Found> {
   const { request, selection, database } = inquiry;
   const { held, left } = await holdings(inquiry, SYMBOLS, selection);
   const answer = await relate(database, relationOf(request.matcher.raw), new Set(held.map(({ content }) => content)));
+  const holders = holdersOf(answer.keys(), held);
+  const hits = [...answer].flatMap(
+    ([content, matches]) => holders.get(content)?.map((each) => hitOf(each, matches)) ?? [],
+  );
   const unselected = new Set(selection.paths.slice(request.selected));
-  return {
-    hits: hitsOf(answer, held).filter(({ key }) => !unselected.has(key)),
-    skipped: left.filter((key) => !unselected.has(key)),
-  };
+  return { hits: hits.filter(({ key }) => !unselected.has(key)), skipped: left.filter((key) => !unselected.has(key)) };
 }
 
 export async function answer(inquiry: Inquiry): Promise<Found> {

@@ -44,7 +44,9 @@ export const addChunks = (chunks: Match[]): InStatement =>
     JSON.stringify(chunks),
   );
 
-export type Ranked = [content: number, start: number, end: number, cost: number];
+export type Ranked = [chunk: number, start: number, end: number, cost: number];
+
+export const contentOf = (chunk: number): number => Math.floor(chunk / 2 ** CHUNK_BITS);
 
 /** Each content's best chunk, best first. `scoring` selects the `id` and `cost` of chunks. */
 export async function bestChunks(
@@ -52,10 +54,11 @@ export async function bestChunks(
   scoring: string,
   ...args: (string | Uint8Array)[]
 ): Promise<Ranked[]> {
+  // The LIMIT keeps the scoring apart from the grouping, inside which bm25() cannot run.
   const ranked = await select<Ranked>(
     database,
-    `id >> ${CHUNK_BITS}, start, end, cost`,
-    `FROM (WITH scored AS MATERIALIZED (${scoring}) SELECT id, min(cost) AS cost FROM scored GROUP BY id >> ${CHUNK_BITS})
+    "id, start, end, cost",
+    `FROM (SELECT id, min(cost) AS cost FROM (${scoring} LIMIT -1) GROUP BY id >> ${CHUNK_BITS})
      CROSS JOIN chunks USING (id) WHERE cost NOTNULL`,
     ...args,
   );

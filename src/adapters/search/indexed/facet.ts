@@ -12,5 +12,5 @@ export interface Facet {
   derive(sources: Source[]): Promise<(InStatement[] | undefined)[]>;
 }
 
-/** The matches in each content, by its id. For `~` the best comes first. */
+/** The matches in each content, by its id. */
 export type Answer = Map<number, Match[]>;

@@ -1,5 +1,6 @@
 import type { Result } from "../../../core/contracts/result.ts";
 import type { Source } from "../../../core/ports/search.ts";
+import type { Interval } from "../../../core/text/intervals.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import type { Reader } from "../scan/shelf.ts";
 
@@ -21,6 +22,7 @@ export interface IndexRequest {
   texts: readonly Source[];
   maxFileBytes: number;
   threshold: number | undefined;
+  page: Interval | undefined;
   embedder: { model: string; maxBytes: number } | undefined;
 }
 

@@ -5,10 +5,10 @@ export const CHUNK_BITS = 16;
 
 const ITS_CHUNKS = `rowid >= old.id << ${CHUNK_BITS} AND rowid < (old.id + 1) << ${CHUNK_BITS}`;
 
-/** Raise `version` with any change to these tables, to chunks, to words or to the symbol queries. */
+/** Raise `version` with any change to these tables, to chunks, to listings, to words or to the symbol queries. */
 export const SCHEMA: Schema = {
   applicationId: 0x464c4958,
-  version: 1,
+  version: 2,
   pageSize: 4096,
   tables: [
     // One text as one facet has indexed it. An id is never used twice. It goes when no file has it and `kept` is past.
@@ -22,6 +22,8 @@ export const SCHEMA: Schema = {
     "INSERT OR IGNORE INTO removals VALUES (0, 0)",
 
     "CREATE TABLE IF NOT EXISTS chunks (id INTEGER PRIMARY KEY, start INTEGER, end INTEGER)",
+    // Apart from the chunks, because a query reads thousands of those and only a page of these.
+    "CREATE TABLE IF NOT EXISTS listings (id INTEGER PRIMARY KEY, listing TEXT)",
     `CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
       text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')`,
     "CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, embedding BLOB)",
@@ -35,6 +37,7 @@ export const SCHEMA: Schema = {
     `CREATE TRIGGER IF NOT EXISTS removal AFTER DELETE ON contents BEGIN
       DELETE FROM words WHERE ${ITS_CHUNKS};
       DELETE FROM chunks WHERE ${ITS_CHUNKS};
+      DELETE FROM listings WHERE ${ITS_CHUNKS};
       DELETE FROM vectors WHERE ${ITS_CHUNKS};
       DELETE FROM definitions WHERE content = old.id;
       DELETE FROM uses WHERE content = old.id;

@@ -2,6 +2,7 @@ import type { Connection } from "../../storage/connection.ts";
 import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Ranked } from "./chunks.ts";
 import { sql } from "./database.ts";
 import type { Facet } from "./facet.ts";
+import { addListings } from "./listings.ts";
 import { CHUNK_BITS } from "./schema.ts";
 
 export type Embed = (texts: string[]) => Promise<number[][]>;
@@ -16,13 +17,14 @@ export function vectorsFacet(model: string, maxBytes: number, embed: Embed): Fac
     // Small, because what was paid for is only kept once its batch is.
     batchBytes: 1 << 16,
     async derive(sources) {
-      const chunked = sources.map(({ text }) => ({ text, chunks: chunksOf(text) }));
+      const chunked = sources.map((source) => ({ source, chunks: chunksOf(source.text) }));
       const vectors = await embed(
-        chunked.flatMap(({ text, chunks }) => chunks.map(({ start, end }) => text.slice(start, end))),
+        chunked.flatMap(({ source, chunks }) => chunks.map(({ start, end }) => source.text.slice(start, end))),
       );
       let next = 0;
-      return chunked.map(({ chunks }) => [
+      return chunked.map(({ source, chunks }) => [
         addChunks(chunks),
+        addListings(source, chunks),
         ...chunks.map((_, at) =>
           sql(`INSERT INTO vectors VALUES (${FIRST_CHUNK} + ${at}, ?)`, blobOf(vectors[next++])),
         ),

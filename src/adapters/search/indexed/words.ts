@@ -2,6 +2,7 @@ import type { Connection } from "../../storage/connection.ts";
 import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Ranked } from "./chunks.ts";
 import { sql } from "./database.ts";
 import type { Facet } from "./facet.ts";
+import { addListings } from "./listings.ts";
 
 const WORD = /[\p{L}\p{M}\p{N}]+/gu;
 /** Where an identifier's parts meet, and around each character of the scripts that use no spaces. */
@@ -35,11 +36,13 @@ export const WORDS: Facet = {
   maxBytes: MAX_CHUNKED_BYTES,
   batchBytes: 2 << 20,
   derive: async (sources) =>
-    sources.map(({ text }) => {
+    sources.map((source) => {
+      const { text } = source;
       const chunks = chunksOf(text);
       const words = JSON.stringify(chunks.map(({ start, end }) => wordsOf(text.slice(start, end)).join(" ")));
       return [
         addChunks(chunks),
+        addListings(source, chunks),
         sql(`INSERT INTO words (rowid, text) SELECT ${FIRST_CHUNK} + key, value FROM json_each(?)`, words),
       ];
     }),
