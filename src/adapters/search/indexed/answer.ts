@@ -63,8 +63,13 @@ async function rankedHits({ request, database }: Inquiry, ranked: Ranked[], held
 }
 
 async function byWords(inquiry: Inquiry, selection: Selection, text: string): Promise<Found> {
+  const { catalog, database } = inquiry;
+  // Ranked while other workers take the stamps, and again if the index turns out to have been behind.
+  const edition = await catalog.edition();
+  const early = await rankByWords(database, text);
   const { held, left } = await holdings(inquiry, WORDS, selection);
-  return { hits: await rankedHits(inquiry, await rankByWords(inquiry.database, text), held), skipped: left };
+  const ranked = (await catalog.edition()) === edition ? early : await rankByWords(database, text);
+  return { hits: await rankedHits(inquiry, ranked, held), skipped: left };
 }
 
 /** Texts too long to embed have no similarity, so they follow the rest by their words, unless one is demanded. */
@@ -85,7 +90,8 @@ async function byMeaning(
 
   const rest = new Set(left);
   const paths = selection.paths.filter((path) => rest.has(path));
-  const stamps = Array.from(selection.stamps).filter((_, at) => rest.has(selection.paths[at] ?? ""));
+  const stamps = async (): Promise<number[]> =>
+    Array.from(await selection.stamps()).filter((_, at) => rest.has(selection.paths[at] ?? ""));
   const texts = selection.texts.filter(({ key }) => rest.has(key));
   const worded = await byWords(inquiry, { ...selection, paths, stamps, texts }, text);
   return { hits: [...hits, ...worded.hits], skipped: worded.skipped };

@@ -18,6 +18,8 @@ export interface Filed {
 export interface Catalog {
   /** Whether no other process has removed anything since the last call. If one has, what was remembered is dropped. */
   isUndisturbed(): Promise<boolean>;
+  /** Grows whenever any process adds or removes a content. */
+  edition(): Promise<number>;
   files(facet: string): Promise<Map<string, Filed>>;
   /** The ids of those hashes that are indexed. */
   ids(facet: string, hashes: string[]): Promise<Map<string, number>>;
@@ -34,10 +36,14 @@ const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 const LISTED = "IN (SELECT value FROM json_each(?))";
 const REMOVALS = "SELECT count FROM removals";
+const EDITION = `SELECT (${REMOVALS}) + total(seq) FROM sqlite_sequence`;
 
 export function createCatalog(database: Connection): Catalog {
   const remembered = new Map<string, Map<string, Filed>>();
   let removals: number | undefined;
+
+  const numberFrom = async (query: string): Promise<number> =>
+    Number(unwrap(await database.read([query]))[0]?.rows[0]?.[0]);
 
   async function files(facet: string): Promise<Map<string, Filed>> {
     const known = remembered.get(facet);
@@ -88,9 +94,10 @@ export function createCatalog(database: Connection): Catalog {
     files,
     ids,
     add,
+    edition: () => numberFrom(EDITION),
     async isUndisturbed() {
       const before = removals;
-      removals = Number(unwrap(await database.read([REMOVALS]))[0]?.rows[0]?.[0]);
+      removals = await numberFrom(REMOVALS);
       if (removals !== before) remembered.clear();
       return removals === before;
     },

@@ -7,7 +7,7 @@ import { type Item, itemOf, type Refresh, refreshItems } from "./refresh.ts";
 export interface Selection {
   paths: readonly string[];
   /** The stamp that each path had when the query began, or NaN. */
-  stamps: ArrayLike<number>;
+  stamps(): Promise<ArrayLike<number>>;
   texts: readonly Source[];
   maxFileBytes: number;
   isMember(path: string): boolean;
@@ -41,9 +41,10 @@ async function resolve({ shelf }: Refresh, paths: string[], { isMember }: Select
 /** Brings a facet up to date with a selection. A file whose stamp has not changed is not read. */
 export async function holdingsOf(refresh: Refresh, selection: Selection): Promise<Holdings> {
   const { catalog, facet, shelf } = refresh;
-  const { paths, stamps, texts } = selection;
+  const { paths, texts } = selection;
   const maxBytes = Math.min(facet.maxBytes, selection.maxFileBytes);
   const known = await catalog.files(facet.name);
+  const stamps = await selection.stamps();
   const holdings: Holdings = { held: [], left: [] };
 
   function hold(holding: Holding): void {

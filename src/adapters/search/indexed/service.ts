@@ -54,7 +54,7 @@ export function createIndexService(host: IndexHost): IndexService {
     const members = open.members && !isNew ? open.members.paths : new Set(unpack(request.members));
     if (open.files?.list !== request.files) open.files = { list: request.files, paths: unpack(request.files) };
     const { paths } = open.files;
-    const stamps = unwrap(await host.stamps());
+    const stamps = async (): Promise<Float64Array> => unwrap(await host.stamps());
     const selection = { paths, stamps, texts, maxFileBytes, isMember: (path: string) => members.has(path) };
     const shelf = root === undefined ? portShelf(host) : diskShelf(root);
     const found = await answer({ request, selection, database, catalog, shelf, host });
