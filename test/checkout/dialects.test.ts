@@ -73,6 +73,36 @@ test("each dialect finds the row of the log that showed a file", async () => {
   expect((await one(`EDIT (${rows[2].address}) <1>`, "x")).status).toBe(501);
 });
 
+test("~ lists a file from the index just as it lists an entry that it reads, and follows a change", async () => {
+  const tree = {
+    "saved.txt": '\uFEFF\r\n\r\n  😀 parcel "é" \\\r\nlast\rone',
+    "long.js": `${"😀 filler, ".repeat(400)}parcel${" filler".repeat(400)}`,
+    "late.md": `${"filler\n".repeat(900)}parcel parcel\n`,
+    "page.html": "<h1>A parcel</h1>",
+  };
+  const listings = [];
+  for (const [, prefix] of PLACES) {
+    const { one } = await holding(prefix, tree);
+    const before = await one("FIND (:*) ~parcel");
+    await one("EDIT (:late.md) <1>", "one\nmore");
+    const after = await one("FIND (:*) ~parcel");
+    listings.push([before, after].map((row) => row.body.text.replaceAll(prefix, "")));
+  }
+  expect(listings[0]).toEqual(listings[1]);
+  expect(listings[0]).toEqual([expect.stringContaining('"lines":901'), expect.stringContaining('"lines":902')]);
+  expect(listings[0][0]).toContain("page.html#readable");
+});
+
+test("a generated page is listed without its type and line count", async () => {
+  const { turn } = await converse({ "AGENTS.md": "Be brief.\n" }, [
+    op("FIND (worker://~/_plurnk/agents.md)"),
+    answer(),
+  ]);
+  const [[page]] = found(turn(2)[0]);
+  expect(page).toMatchObject({ path: "worker://~/_plurnk/agents.md", tokens: expect.any(Number) });
+  expect([page.mimetype, page.lines]).toEqual([undefined, undefined]);
+});
+
 test("with no embedder, a least similarity is ignored and the model is told", async () => {
   const { turn, packets } = await converse(TREE, [op("FIND (**) <0.9,1,1> ~return sum"), answer()]);
   expect(turn(2)[0].facts?.range).toBe("<1> of 2 results");
