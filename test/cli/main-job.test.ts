@@ -131,7 +131,8 @@ test("Ctrl-C cancels the loop and stops its command", async () => {
   const root = checkout();
   const { child, exited } = user(root).start(["run", "Wait.", "--approve", "accept", ...local(server.url)]);
   await vi.waitUntil(() => existsSync(join(root, "beats")), 20_000);
-  child.kill("SIGINT");
+  // Under Deno, `child.kill` makes the child report that signal in place of its exit code.
+  process.kill(child.pid, "SIGINT");
   expect((await exited).code).toBe(130);
   const { size } = statSync(join(root, "beats"));
   await new Promise((resolve) => setTimeout(resolve, 200));

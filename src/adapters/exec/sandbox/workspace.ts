@@ -18,6 +18,13 @@ const LOOPBACK = ["localhost", "127.0.0.1"];
 /** Places that the library would leave writable for its own makers' tools. */
 const SHARED_FOLDERS = ["/tmp/claude", "/private/tmp/claude"];
 
+/** On Linux the library starts its relays to the proxy, on ports 3128 and 1080, and does not wait for them to listen. */
+const AWAIT_RELAYS = `for port in 0C38 0438; do
+  tries=0
+  until grep -qs ":$port " /proc/net/tcp /proc/net/tcp6 || [ $((tries += 1)) -gt 300 ]; do sleep 0.01; done
+done
+`;
+
 const isProxyVariable = (name: string): boolean => /^(https?|all|no)_proxy$/i.test(name);
 
 const only = (env: SandboxOptions["env"], keeps: (name: string) => boolean): Variables =>
@@ -51,6 +58,8 @@ function confineWith(
   // The way out is a proxy. A command's own servers are reached directly, unless the list means the host's.
   const direct = LOOPBACK.filter((name) => !sandboxHosts.some((host) => host.split(":")[0] === name)).join(",");
 
+  const waiting = process.platform === "linux" && sandboxHosts.length > 0 ? AWAIT_RELAYS : "";
+
   return (line, folder) => {
     const [home, temporary] = [folder.folder("home"), folder.folder("tmp")];
     const hidden = placesToHide(protectedPaths).map(({ path }) => path);
@@ -71,7 +80,7 @@ function confineWith(
     const entry = entryTo({ ...line, env: variables }, folder, Object.keys(own));
     return {
       command: runner.command,
-      args: [...runner.args, "-c", `exec ${entry.map(quoted).join(" ")}`],
+      args: [...runner.args, "-c", `${waiting}exec ${entry.map(quoted).join(" ")}`],
       cwd: home,
       env: { ...only(env, isProxyVariable), ...own },
     };
