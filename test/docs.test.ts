@@ -1,0 +1,23 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { table } from "../scripts/settings-table.mjs";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((page) =>
+  page.endsWith(".md"),
+);
+const text = (page: string) => readFileSync(join(ROOT, page), "utf8");
+
+test("the table of settings is the one that scripts/settings-table.mjs makes", () => {
+  expect(text("docs/settings.md").slice(-table.length)).toBe(table);
+});
+
+test("every link between pages leads somewhere, and the README lists every page", () => {
+  const links = PAGES.flatMap((page) =>
+    [...text(page).matchAll(/\]\(([\w./-]+\.\w+)(#[\w-]+)?\)/g)].map(([, to]) => join(dirname(page), to)),
+  );
+  expect(links.filter((link) => !existsSync(join(ROOT, link)))).toEqual([]);
+  expect(PAGES.slice(1).filter((page) => !text("README.md").includes(`(${page})`))).toEqual([]);
+});
