@@ -59,9 +59,14 @@ async function demonstrate() {
 if (process.env.npm_lifecycle_event === "start" && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
 
 const args = process.argv.slice(2);
-const isCommand =
-  /^(run|resume|cancel|do|undo|log|digest|models|parse|allow|serve|workspaces|prune|export|import|help|--help|--version)$/.test(
-    args[0],
-  );
+// The program's own table says what is a command. Anything else is a task.
+const offers = (word) =>
+  execFileSync(process.execPath, [here("../dist/cli.js"), "--complete", word], { encoding: "utf8" });
+const isCommand = (word) =>
+  ["help", "--help", "--version"].includes(word) ||
+  (/^[a-z]+$/.test(word) &&
+    offers(word)
+      .split("\n")
+      .some((line) => line.startsWith(`${word}\t`)));
 if (args.length === 0) await demonstrate();
-else await fenceline(...(isCommand ? args : ["run", ...args]));
+else await fenceline(...(isCommand(args[0]) ? args : ["run", ...args]));

@@ -1,14 +1,18 @@
 import { parseArgs } from "node:util";
 import { FencelineError, problem } from "../../core/contracts/result.ts";
 
-interface Flag {
+export interface Flag {
   /** What its value is called in the help. A flag with none is a switch. */
   value?: string;
   about: string;
   /** The setting that it sets. */
   setting?: string;
   repeats?: boolean;
+  /** What the shell offers for its value. */
+  choices?: readonly string[];
 }
+
+export type FlagValues = Record<string, string | string[] | boolean | undefined>;
 
 export const FLAGS = {
   root: { value: "DIR", about: "The checkout to work on (default: here)" },
@@ -23,8 +27,18 @@ export const FLAGS = {
   },
   "base-url": { value: "URL", about: "An OpenAI-compatible server, ending in /v1", setting: "baseUrl" },
   "context-window": { value: "TOKENS", about: "The model's window", setting: "contextWindow" },
-  effort: { value: "LEVEL", about: "off, adaptive, low, medium or high", setting: "effort" },
-  approve: { value: "WHO", about: "review (ask me), accept or reject", setting: "proposals" },
+  effort: {
+    value: "LEVEL",
+    about: "off, adaptive, low, medium or high",
+    setting: "effort",
+    choices: ["off", "adaptive", "low", "medium", "high"],
+  },
+  approve: {
+    value: "WHO",
+    about: "review (ask me), accept or reject",
+    setting: "proposals",
+    choices: ["review", "accept", "reject"],
+  },
   "read-only": { about: "Allow no writes and no commands, and teach the model none" },
   "max-turns": { value: "N", about: "Stop after this many model turns", setting: "maxTurns" },
   "max-cost": { value: "USD", about: "Stop once this much is spent", setting: "maxCostUsd" },
@@ -50,7 +64,7 @@ export const FLAGS = {
   "older-than": { value: "DAYS", about: "Only workspaces not used for this long" },
   provider: { value: "NAME", about: "Only this provider's models" },
   ready: { about: "Only models whose key is set" },
-  tier: { value: "TIER", about: "model (the default), program or client" },
+  tier: { value: "TIER", about: "model (the default), program or client", choices: ["model", "program", "client"] },
   executor: { value: "NAME", about: "An executor besides sh", repeats: true },
   help: { about: "Show this" },
 } as const satisfies Record<string, Flag>;
@@ -69,14 +83,16 @@ export const flagOf = (name: FlagName): Flag => FLAGS[name];
 export const misuse = (detail: string, recovery?: string): FencelineError =>
   new FencelineError(problem(400, "usage", detail, { recovery }));
 
+export const shortName = (command: string): string => command.replace(/^fenceline /, "");
+
+/** `command` is as it is typed, such as `fenceline run`. */
 export function readFlags(
   args: string[],
   command: string,
-  allowed: readonly FlagName[],
-): { flags: Flags; words: string[] } {
+  allowed: Record<string, Flag>,
+): { values: FlagValues; words: string[] } {
   const options = Object.fromEntries(
-    [...allowed, "help" as const].map((name) => {
-      const { value, repeats = false } = flagOf(name);
+    Object.entries(allowed).map(([name, { value, repeats = false }]) => {
       return [
         name,
         { type: value ? "string" : "boolean", multiple: repeats, ...(name === "help" && { short: "h" }) } as const,
@@ -93,13 +109,16 @@ export function readFlags(
   });
   for (const token of tokens) {
     if (token.kind !== "option") continue;
-    const recovery = `See \`fenceline ${command} --help\`.`;
+    const recovery = `See \`${command} --help\`.`;
     if (!Object.hasOwn(options, token.name))
-      throw misuse(`\`${command}\` has no flag ${token.rawName}.`, `${recovery} Words after -- are not flags.`);
-    const { value } = flagOf(token.name as FlagName);
+      throw misuse(
+        `\`${shortName(command)}\` has no flag ${token.rawName}.`,
+        `${recovery} Words after -- are not flags.`,
+      );
+    const value = allowed[token.name]?.value;
     const isMissing = !token.value || (!token.inlineValue && token.value.startsWith("--"));
     if (value && isMissing) throw misuse(`${token.rawName} needs a value.`, `Write ${token.rawName} ${value}.`);
     if (!value && token.value !== undefined) throw misuse(`${token.rawName} takes no value.`, recovery);
   }
-  return { flags: values as Flags, words: positionals };
+  return { values: values as FlagValues, words: positionals };
 }

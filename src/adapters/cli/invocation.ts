@@ -4,7 +4,7 @@ import { FencelineError, problem } from "../../core/contracts/result.ts";
 import type { EngineOptions } from "../host/index.ts";
 import { configure } from "./config.ts";
 import { userEnvironment } from "./environment.ts";
-import type { Flags } from "./flags.ts";
+import type { Flags, FlagValues } from "./flags.ts";
 import { paint, say, visible } from "./terminal.ts";
 
 export type CreateEngine = (options: EngineOptions) => Promise<Engine>;
@@ -12,6 +12,8 @@ export type CreateEngine = (options: EngineOptions) => Promise<Engine>;
 /** One use of the command line. */
 export interface Invocation {
   flags: Flags;
+  /** The values of the flags that the command defines for itself. */
+  ownFlags: FlagValues;
   words: string[];
   createEngine: CreateEngine;
 }
