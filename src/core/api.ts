@@ -9,6 +9,7 @@ export type { WorkspaceOptions } from "./engine/workspaces.ts";
 export type { ExportedFile } from "./history/digest.ts";
 export type { Recording } from "./history/recording.ts";
 export type { HistoryScope } from "./history/replay.ts";
+export type { SentRow, TurnSummary, TurnView } from "./history/turns.ts";
 export type { Preferences, Proposal } from "./journal/facts.ts";
 export { formatRow } from "./log/render.ts";
 export type { ModelChoice } from "./models/routes.ts";
@@ -20,6 +21,8 @@ export type { ProposalPolicy, Settings, SettingsInput } from "./settings/setting
 export type { LogRow, ProposalEvent, QuestionEvent, RunEvent, RunResult } from "./workers/events.ts";
 export type { Allowances } from "./workspace/allowances.ts";
 export type { ForkOptions } from "./workspace/fork.ts";
+export type { CommandProgress, Progress } from "./workspace/progress.ts";
+export type { ProposedFile } from "./workspace/proposed.ts";
 export type { Answers, PendingRequest } from "./workspace/requests.ts";
 export type { Run, RunStart } from "./workspace/run.ts";
 export type { Standing } from "./workspace/standing.ts";

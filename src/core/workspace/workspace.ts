@@ -2,6 +2,8 @@ import * as v from "valibot";
 import type { CapabilityPolicy } from "../authority/policy.ts";
 import { refusal, unwrap } from "../contracts/result.ts";
 import { VERBS, type Verb, type VerbInput } from "../functionality/definitions.ts";
+import type { WorkerId } from "../history/replay.ts";
+import { type TurnSummary, type TurnView, turnsOf, viewTurn } from "../history/turns.ts";
 import { Preferences } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import { readSettings } from "../settings/read.ts";
@@ -15,6 +17,8 @@ import { type ForkOptions, forkConversation } from "./fork.ts";
 import type { Handle } from "./handle.ts";
 import { look } from "./look.ts";
 import { runProgram } from "./program.ts";
+import { type Progress, progressOf } from "./progress.ts";
+import { type ProposedFile, proposedFile } from "./proposed.ts";
 import { type Answers, type PendingRequest, pendingRequests, settle } from "./requests.ts";
 import { LoopRun, type Run } from "./run.ts";
 import { type Standing, standingOf } from "./standing.ts";
@@ -124,6 +128,11 @@ export class Workspace {
   /** Answers several of them at once. If one answer is refused, none is taken. */
   settle(answers: Answers): Promise<void> {
     return settle(answers, this.#handle);
+  }
+
+  /** The file as a waiting proposal would leave it: the text to start from, for accepting it with other text. */
+  proposed(id: string): Promise<ProposedFile> {
+    return this.#reading(this.worker, (worker) => proposedFile(worker, id));
   }
 
   /** Whether the conversation has an unfinished loop, and what that is waiting for. */
@@ -240,5 +249,30 @@ export class Workspace {
   /** A worker's loops, oldest first. */
   loops(worker?: string): Promise<LoopSummary[]> {
     return this.#reading(worker, ({ state }) => state.loops.map((loop) => summaryOf(loop, state)));
+  }
+
+  /** Where a worker's log ends, and what is on its way into it. */
+  progress(worker?: string): Promise<Progress> {
+    return this.#reading(worker, progressOf);
+  }
+
+  /** The weight and the bill of each turn on which a worker's model was sent a packet. It reads the whole journal. */
+  async turns(worker?: string): Promise<TurnSummary[]> {
+    const id = await this.#stored(worker);
+    return id ? turnsOf(this.#handle.services.storage, id) : [];
+  }
+
+  /** What a worker's model was sent on one turn, given as `loop/turn`, and what it replied. */
+  async turn(name: string, worker?: string): Promise<TurnView> {
+    const id = await this.#stored(worker);
+    if (!id) throw refusal(404, "no-such-turn", "The worker has had no turn.");
+    return viewTurn(this.#handle.services.storage, id, name);
+  }
+
+  /** `main` and `client` have no history until they are first used. */
+  #stored(worker: string | undefined): Promise<WorkerId | undefined> {
+    return this.#reading(worker, ({ name, session }) =>
+      session.state.workers.has(name) ? { workspace: this.#handle.id, worker: name } : undefined,
+    );
   }
 }

@@ -1,0 +1,100 @@
+import { billOf } from "../accounting/bill.ts";
+import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
+import { type Problem, refusal } from "../contracts/result.ts";
+import type { Emission, WorkerFact } from "../journal/facts.ts";
+import { rowAddress } from "../journal/rows.ts";
+import { LOG_HEADING, ROW_SEPARATOR } from "../log/sent.ts";
+import type { Storage } from "../ports/storage.ts";
+import type { WorkerState } from "../state/worker.ts";
+import { weightOf } from "../text/characters.ts";
+import { sizeOf } from "../text/intervals.ts";
+import { replay, type WorkerId } from "./replay.ts";
+
+/** Only the lines of a body start with a digit. */
+const NUMBERED_LINE = /\n\d/g;
+
+/** A turn for which a model was sent a packet. */
+export interface TurnSummary {
+  loop: number;
+  turn: number;
+  weight: number;
+  budget?: number;
+  /** Of the worker's own requests, retries and BAREs included. */
+  usage: Accounting;
+}
+
+/** A row as one packet held it. */
+export interface SentRow {
+  address: string;
+  operands?: string[];
+  weight: number;
+  /** How many lines its body has, and how many of them the packet showed. With none shown, it was folded. */
+  lines: number;
+  shown: number;
+  text: string;
+}
+
+/** What a model was sent on one turn, and what came back. */
+export interface TurnView extends Omit<TurnSummary, "usage"> {
+  system: { text: string; weight: number };
+  rows: SentRow[];
+  /** The sections after the log. */
+  tail: { text: string; weight: number };
+  /** One for each request. `problem` is why it failed, or why its text was refused. */
+  responses: (Partial<Emission> & { problem?: Problem })[];
+}
+
+type Place = Pick<TurnSummary, "loop" | "turn">;
+
+/** A worker's own facts, each with the turn that it falls in. `workspace` is the id that it is stored under. */
+async function* placed(storage: Storage, id: WorkerId): AsyncGenerator<[WorkerFact, Place, WorkerState]> {
+  for await (const { state, facts } of replay(storage, id))
+    for await (const fact of facts) yield [fact, { loop: state.loops.length, turn: state.loop?.turns ?? 0 }, state];
+}
+
+export async function turnsOf(storage: Storage, id: WorkerId): Promise<TurnSummary[]> {
+  const turns: (Omit<TurnSummary, "usage"> & { requests: RequestAccounting[] })[] = [];
+  for await (const [fact, place] of placed(storage, id)) {
+    if (fact.type === "packet") turns.push({ ...place, weight: fact.weight, budget: fact.budget, requests: [] });
+    else if (fact.type === "response") turns.at(-1)?.requests.push(fact.accounting);
+  }
+  return turns.map(({ requests, ...turn }) => ({ ...turn, usage: billOf(requests) }));
+}
+
+const weighed = (text: string): { text: string; weight: number } => ({ text, weight: weightOf(text.length) });
+
+/** A packet is stored as a change to the last, which may be another worker's, so its rows are read out of its text. */
+function sentRows({ sent, log }: WorkerState): SentRow[] {
+  const text = sent.packet.log.map((part) => part.text).join("");
+  let end = LOG_HEADING.length;
+  return log.items.flatMap(({ index, row, lines }) => {
+    const start = end;
+    end += sent.lengthOf(index);
+    if (start === end) return [];
+    const own = text.slice(start + ROW_SEPARATOR.length, end);
+    const shown = own.match(NUMBERED_LINE)?.length ?? 0;
+    return { address: rowAddress(row), operands: row.operands, lines: sizeOf(lines), shown, ...weighed(own) };
+  });
+}
+
+/** `name` is `loop/turn`. */
+export async function viewTurn(storage: Storage, id: WorkerId, name: string): Promise<TurnView> {
+  let view: TurnView | undefined;
+  for await (const [fact, place, state] of placed(storage, id)) {
+    const isWanted = `${place.loop}/${place.turn}` === name;
+    if (view && !isWanted) break;
+    if (fact.type === "response" && !fact.aside) view?.responses.push({ ...fact.emission, problem: fact.problem });
+    if (fact.type !== "packet" || !isWanted) continue;
+    view = {
+      ...place,
+      weight: fact.weight,
+      budget: fact.budget,
+      system: weighed(state.sent.system.text),
+      rows: sentRows(state),
+      tail: weighed(state.sent.tail),
+      responses: [],
+    };
+  }
+  if (view) return view;
+  throw refusal(404, "no-such-turn", `No packet was sent on turn ${name}.`, "Give `loop/turn` of one that is listed.");
+}
