@@ -89,7 +89,8 @@ const server = spawn(
   },
 );
 const lines = createInterface({ input: server.stdout });
-const { url, token } = JSON.parse((await once(lines, "line"))[0]);
+const { url, tokenFile } = JSON.parse((await once(lines, "line"))[0]);
+const token = readFileSync(tokenFile, "utf8");
 const complaints = [];
 lines.on("line", (line) => JSON.parse(line).level !== "info" && complaints.push(line));
 const mebibytes = (field) =>

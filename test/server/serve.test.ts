@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -45,7 +45,8 @@ test("the official client, given only the token, runs a task, answers an interru
   const who = user(root);
   const settings = ["providerBackoffMs=1", "envAllow=*", "heartbeatMs=20"].flatMap((setting) => ["--set", setting]);
   const server = await served(who, [...onModel(provider), ...settings], {});
-  const { token, url } = server.listening;
+  const { token, url, listening } = server;
+  expect(statSync(listening.tokenFile).mode & 0o777).toBe(0o600);
   const { agent, say, run } = server.thread(crypto.randomUUID());
 
   const { interrupts } = await say("Change the secret word.");
@@ -78,7 +79,7 @@ test("the official client, given only the token, runs a task, answers an interru
 
   process.kill(server.child.pid, "SIGTERM");
   expect((await server.exited).code).toBe(0);
-  expect(server.logs().filter((line) => JSON.stringify(line).includes(token))).toEqual([server.listening]);
+  expect([server.seen.stdout.includes(token), existsSync(listening.tokenFile)]).toEqual([false, false]);
   expect(server.seen.stdout).not.toMatch(/secret word|Changed|sleep/);
   expect(
     server

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { HttpAgent } from "@ag-ui/client";
 import { EventSchema } from "@ag-ui/core/schemas";
 import type { EngineOptions } from "fenceline";
@@ -150,8 +151,9 @@ export async function served(who: ReturnType<typeof user>, args: string[] = [], 
     return line;
   });
   onTestFinished(() => expect(process.seen.stderr).toBe(""));
-  const client = clientOf(listening.url, undefined, { authorization: `Bearer ${listening.token ?? TOKEN}` });
-  return { ...process, ...client, logs, listening };
+  const token = listening.tokenFile ? readFileSync(listening.tokenFile, "utf8") : TOKEN;
+  const client = clientOf(listening.url, undefined, { authorization: `Bearer ${token}` });
+  return { ...process, ...client, logs, listening, token };
 }
 
 export const onModel = ({ url }) => ["--base-url", url, "--model", "scripted", "--context-window", "200000"];

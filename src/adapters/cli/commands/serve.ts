@@ -1,22 +1,26 @@
 import { randomBytes } from "node:crypto";
+import { rmSync, writeFileSync } from "node:fs";
 import { createServer as createListener, type Server as Listener } from "node:http";
 import type { AddressInfo } from "node:net";
+import { dirname, join } from "node:path";
 import process from "node:process";
 import { getRequestListener } from "@hono/node-server";
 import type { Settings } from "../../../core/api.ts";
 import { problem, refusal, unwrap } from "../../../core/contracts/result.ts";
 import { deferred } from "../../../core/contracts/waiting.ts";
 import { readSettings } from "../../../core/settings/read.ts";
+import { defaultDatabase } from "../../host/places.ts";
 import { createServer, type Server } from "../../http/index.ts";
 import { logTo } from "../../http/log.ts";
 import { problemResponse, unavailable } from "../../http/problems.ts";
 import { codeOf } from "../../system/errors.ts";
+import { makeFolders } from "../../system/folders.ts";
 import type { Environment } from "../../system/programs.ts";
 import { configure, variableOf } from "../config.ts";
 import { userEnvironment } from "../environment.ts";
 import { misuse } from "../flags.ts";
 import type { Invocation } from "../invocation.ts";
-import { printJson } from "../terminal.ts";
+import { printJson, say } from "../terminal.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/i;
 const SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP"] as const;
@@ -39,6 +43,20 @@ function withoutToken(env: Environment, token: string): Environment {
   return Object.fromEntries(
     Object.entries(env).filter(([name, value]) => name !== variableOf("token") && value !== token),
   );
+}
+
+/** A log is read by more people than may use the server. The file is in a folder that the sandbox hides from commands. */
+function saveToken(token: string, env: Environment): string {
+  const path = join(dirname(defaultDatabase(env)), `serve-${process.pid}-${randomBytes(4).toString("hex")}.token`);
+  try {
+    makeFolders(dirname(path), 0o700);
+    writeFileSync(path, token, { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    const detail = `Cannot write the server's token to ${path}: ${codeOf(error)}.`;
+    throw refusal(500, "cannot-save-token", detail, "Set FENCELINE_TOKEN to a long random string.");
+  }
+  process.once("exit", () => rmSync(path, { force: true }));
+  return path;
 }
 
 function listen(listener: Listener, { host, port }: Settings): Promise<string> {
@@ -85,7 +103,10 @@ export async function serve({ flags, createEngine }: Invocation): Promise<number
     const engine = await createEngine({ storage: db, settings: { ...asked, token }, env: withoutToken(given, token) });
     try {
       server = createServer(engine, { root: flags.root ?? ".", log: printJson });
-      log("info", "listening", { url, pid: process.pid, token: settings.token ? undefined : token });
+      const tokenFile = settings.token ? undefined : saveToken(token, given);
+      log("info", "listening", { url, pid: process.pid, tokenFile });
+      // A browser sends a fragment to no server, and the console takes it out of the address at once.
+      if (process.stderr.isTTY) say(`\nThe console is at ${url}/${tokenFile ? `#token=${token}` : ""}\n`);
       await told.promise;
       // With no handler left, a second signal ends the process at once.
       unlisten();
