@@ -1,4 +1,17 @@
-import { defineConfig } from "tsup";
+import { defineConfig, type Options } from "tsup";
+import { bundleConsole } from "./src/adapters/console/bundle.ts";
+
+/** Puts the finished console in place of the module that builds it, so that the package needs no bundler and no disk. */
+const builtConsole: NonNullable<Options["esbuildPlugins"]>[number] = {
+  name: "built-console",
+  setup(build) {
+    build.onLoad({ filter: /adapters[\\/]console[\\/]assets\.ts$/ }, async () => {
+      const { assets, sources } = await bundleConsole("src/adapters/console");
+      const credits = sources.filter((path) => path.includes("node_modules/")).map((path) => `//! ${path}\n`);
+      return { contents: `${credits.join("")}export const assets = ${JSON.stringify(assets)};`, loader: "js" };
+    });
+  },
+};
 
 const library = {
   node: "runtimes/node.ts",
@@ -20,6 +33,7 @@ export default defineConfig({
     "tool-worker": "src/adapters/tools/worker.ts",
   },
   dts: { entry: library },
+  esbuildPlugins: [builtConsole],
   format: "esm",
   target: "node20",
   clean: true,

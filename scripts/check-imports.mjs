@@ -62,7 +62,7 @@ function collectDeclarations(node) {
 }
 
 for (const layer of LAYERS) {
-  for (const name of readdirSync(join(root, layer), { recursive: true }).filter((name) => name.endsWith(".ts"))) {
+  for (const name of readdirSync(join(root, layer), { recursive: true }).filter((name) => /\.tsx?$/.test(name))) {
     const file = `${layer}/${name}`;
     const text = readFileSync(join(root, file), "utf8");
     for (const { fileName } of ts.preProcessFile(text).importedFiles) checkImport(file, fileName);

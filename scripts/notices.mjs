@@ -1,7 +1,8 @@
 // Writes the licences of the packages that the build copied into dist/, since they are not installed beside it.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 
-const BUNDLED = /^\/\/ (\S*node_modules\/((?:@[^/]+\/)?[^/]+))\//gm;
+// The bundler heads each module with its path. Those inside the console's script are listed in `//!` comments.
+const BUNDLED = /^\/\/!? (\S*node_modules\/((?:@[^/]+\/)?[^/]+))\//gm;
 
 const code = readdirSync("dist").flatMap((name) =>
   name.endsWith(".js") ? [readFileSync(`dist/${name}`, "utf8")] : [],

@@ -64,6 +64,10 @@ test("every action that discover lists works, on input that its schema accepts",
     { rows: [{ op: "COPY" }], next: "log:///1/1/2/COPY" },
   );
   await check("log.read", { after: "log:///9/9/9/NOTE" }, problem(404, "no-such-row"));
+  await check("worker.status", { fromLoop: 1 }, { state: "idle", loops: [{ status: 200 }, { status: 200 }] });
+  await check("turn.list", { worker: "other" }, { turns: [{ loop: 2 }] });
+  await check("turn.read", { turn: "1/2" }, { responses: [{ text: answer() }] });
+  await check("proposal.read", { id: "prop:gone" }, problem(404, "no-such-proposal"));
 
   await check("entry.read", { target: "odd (1).txt" }, body("odd"));
   await check("op.look", { text: op("READ (a.txt)") }, body("one"));

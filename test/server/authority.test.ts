@@ -129,7 +129,9 @@ test("a tenant reaches only its own workspaces and folders", async () => {
   const own = (await one.act("workspace.list")).workspaces;
   expect(own.map(({ labels, root }) => [labels.owner, root])).toEqual(Array(2).fill(["one", join(top, "one")]));
   for (const { name: workspace } of own) {
-    expect(await two.act("log.read", {}, { workspace })).toEqual(problem(404, "no-such-workspace"));
+    const reads = { "log.read": {}, "worker.status": {}, "turn.list": {}, "turn.read": { turn: "1/2" } };
+    for (const [kind, fields] of Object.entries({ ...reads, "proposal.read": { id: "prop:any" } }))
+      expect(await two.act(kind, fields, { workspace })).toEqual(problem(404, "no-such-workspace"));
     expect(await two.raw(saying("Go.", { workspace }))).toEqual(problem(404, "no-such-workspace"));
   }
   expect(await two.act("workspace.rename", { name: own[0].name })).toEqual(problem(400, "bad-name"));

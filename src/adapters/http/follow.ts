@@ -124,7 +124,7 @@ function lastRowOf({ state }: RunInput, log: readonly LogRow[], worker: string):
   return lastRow && from === worker ? log.findLast(({ address }) => address === lastRow) : undefined;
 }
 
-/** Does what a run input asks: answers, prompts, rejoins or syncs. It throws before the stream if that is refused. */
+/** Does what a run input asks: answers, prompts, rejoins, syncs or watches. It throws before the stream if that is refused. */
 export async function follow(input: RunInput, following: Following): Promise<Telling> {
   const { conversation, caller, runs, options } = following;
   const { name: workspace, worker } = conversation;
@@ -162,7 +162,7 @@ export async function follow(input: RunInput, following: Following): Promise<Tel
   const plurnk = { workspace, worker, lastRow: last?.address ?? null };
   const opening = [
     { type: "STATE_SNAPSHOT", snapshot: { ...(isRecord(input.state) && input.state), plurnk } },
-    ...(mode ? [{ type: "MESSAGES_SNAPSHOT", messages: snapshotOf(log, loops) }] : []),
+    ...(mode === "sync" ? [{ type: "MESSAGES_SNAPSHOT", messages: snapshotOf(log, loops) }] : []),
     ...answered,
   ];
 

@@ -4,6 +4,7 @@ import { FencelineError, problem, refusal } from "../../core/contracts/result.ts
 import { refuseUnknown } from "../../core/workspace/terms.ts";
 import { admit } from "./admit.ts";
 import { type Authenticate, identify, isForwarded, ownerOf } from "./callers.ts";
+import { consoleRoutes } from "./console.ts";
 import { siteGuard } from "./guard.ts";
 import { readBody, readInput } from "./input.ts";
 import { Runs, Tally } from "./load.ts";
@@ -35,11 +36,6 @@ export interface Server {
 }
 
 const PROBE_KEPT_MS = 1_000;
-
-const PAGE = `Fenceline
-
-This is an agent server. It speaks AG-UI: POST a run input to agui, beside this page, with your credentials.
-`;
 
 const DRAINING = unavailable(
   "draining",
@@ -145,7 +141,7 @@ export function createServer(engine: Engine, options: ServerOptions = {}): Serve
   // Each route has its own guard: one on `*` would also cover the routes of a host that mounts this at its top.
   const [guard, isStorageUp] = [siteGuard(settings), storageProbe(engine)];
   const app = new Hono()
-    .get("/", guard, (context) => context.text(PAGE))
+    .route("/", consoleRoutes(guard))
     .get("/health", guard, (context) => context.json({ status: "alive" }))
     .get("/ready", guard, async (context) => {
       refuseIfStopping();

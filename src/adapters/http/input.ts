@@ -38,7 +38,7 @@ export type Terms = v.InferOutput<typeof Terms>;
 export const Props = v.strictObject({
   workspace: v.optional(Name),
   root: v.optional(Path),
-  mode: v.optional(v.literal("sync")),
+  mode: v.optional(v.picklist(["sync", "watch"])),
   action: v.optional(v.looseObject({ kind: Name })),
   cancelOnDisconnect: v.optional(v.boolean()),
   ...Terms.entries,

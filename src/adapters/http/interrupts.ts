@@ -27,7 +27,7 @@ const VERDICT_SCHEMA = {
   additionalProperties: false,
 };
 
-const idOf = ({ type, id }: PendingRequest): string => `${type === "proposal" ? "prop" : "int"}:${id}`;
+export const idOf = ({ type, id }: PendingRequest): string => `${type === "proposal" ? "prop" : "int"}:${id}`;
 
 function callOf(request: PendingRequest): ToolCall {
   const id = idOf(request);

@@ -1,5 +1,5 @@
 import type { LogRow, LoopSummary } from "../../core/api.ts";
-import { clip } from "../../core/text/characters.ts";
+import { boundary, clip } from "../../core/text/characters.ts";
 import type { Message } from "./input.ts";
 import type { AguiEvent } from "./stream.ts";
 
@@ -20,6 +20,9 @@ export const wireRow = <Row extends Pick<LogRow, "body">>(row: Row): Row =>
   row.body && row.body.text.length > ROW_CHARS
     ? { ...row, body: { text: clip(row.body.text, ROW_CHARS) }, clipped: true }
     : row;
+
+export const tailOf = (text: string, length: number): string =>
+  text.slice(boundary(text, Math.max(0, text.length - length)));
 
 /** The model's own operations. The rest arrived, or are the engine's. */
 export const isByModel = ({ origin, op }: LogRow): boolean => origin === undefined && op !== "attempt";

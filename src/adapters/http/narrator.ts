@@ -1,6 +1,5 @@
 import type { LogRow, RunEvent } from "../../core/api.ts";
-import { boundary } from "../../core/text/characters.ts";
-import { callEvents, isByModel, partOf, textEvents, wireRow } from "./messages.ts";
+import { callEvents, isByModel, partOf, tailOf, textEvents, wireRow } from "./messages.ts";
 import { type AguiEvent, custom } from "./stream.ts";
 
 const TAIL_CHARS = 2_000;
@@ -105,8 +104,7 @@ export class Narrator {
 
   #activity(worker: string, stream: string, more: string, end: object = { status: 102 }): AguiEvent {
     const messageId = `${worker} ${stream}`;
-    const text = (this.#tails.get(messageId) ?? "") + more;
-    const tail = text.slice(boundary(text, Math.max(0, text.length - TAIL_CHARS)));
+    const tail = tailOf((this.#tails.get(messageId) ?? "") + more, TAIL_CHARS);
     this.#tails.set(messageId, tail);
     return {
       type: "ACTIVITY_SNAPSHOT",

@@ -7,6 +7,7 @@ import { Props } from "../input.ts";
 import { forClient } from "../problems.ts";
 import { custom, type Telling } from "../stream.ts";
 import { type Action, action, type Scene } from "./action.ts";
+import { HISTORY_ACTIONS } from "./history.ts";
 import { THREAD_ACTIONS } from "./threads.ts";
 import { modelName, WORKER_ACTIONS } from "./workers.ts";
 import { WORKSPACE_ACTIONS } from "./workspaces.ts";
@@ -44,6 +45,7 @@ const ACTIONS: Record<string, Action> = {
   ),
   ...WORKSPACE_ACTIONS,
   ...THREAD_ACTIONS,
+  ...HISTORY_ACTIONS,
   ...WORKER_ACTIONS,
 };
 

@@ -1,14 +1,11 @@
 import * as v from "valibot";
-import type { LogRow, Workspace } from "../../../core/api.ts";
+import type { Workspace } from "../../../core/api.ts";
 import { refusal } from "../../../core/contracts/result.ts";
-import { parseTarget, render } from "../../../parser/index.ts";
+import { parseTarget, render, type Target } from "../../../parser/index.ts";
 import { Name, Path, Terms } from "../input.ts";
 import { wireRow } from "../messages.ts";
-import { boundOf, programOptions, runOptions } from "../narrowing.ts";
-import { type Action, action, Limit, type Scene } from "./action.ts";
-
-/** A page of the log ends early once its bodies hold this much. */
-const PAGE_CHARS = 2 * 1024 * 1024;
+import { boundOf, checkApprover, programOptions, runOptions } from "../narrowing.ts";
+import { type Action, action, type Scene } from "./action.ts";
 
 const Text = v.pipe(v.string(), v.regex(/\S/, "It is blank"));
 
@@ -16,20 +13,8 @@ const Text = v.pipe(v.string(), v.regex(/\S/, "It is blank"));
 const BARE = { target: null, scope: null, metadata: null, matcher: null, aside: null, doubt: null, body: null };
 const position = { line: 1, column: 0 };
 
-function pageOf(log: LogRow[], after: string | undefined, limit: number): { rows: LogRow[]; next?: string } {
-  const from = log.findIndex(({ address }) => address === after) + 1;
-  if (after !== undefined && from === 0)
-    throw refusal(404, "no-such-row", `The log has no row ${after}.`, "Give a row's `address`.");
-  let chars = 0;
-  const rows = log
-    .slice(from, from + limit)
-    .map(wireRow)
-    .filter(({ body }) => {
-      chars += body?.text.length ?? 0;
-      return chars <= PAGE_CHARS;
-    });
-  return { rows, next: from + rows.length < log.length ? rows.at(-1)?.address : undefined };
-}
+const readingOf = (target: Target | null, marks: number[]): string =>
+  render({ ...BARE, op: "READ", target, scope: { marks }, position });
 
 async function runProgram(text: string, thread: Workspace, { engine, caller, signal }: Scene): Promise<object> {
   const rows = await thread.do(text, { ...(await programOptions(thread, caller, engine.settings)), signal });
@@ -71,20 +56,23 @@ export const THREAD_ACTIONS: Record<string, Action> = {
       return { threadId: (await thread.fork(options)).worker };
     },
   ),
-  "log.read": action(
+  "proposal.read": action(
     "thread",
-    "Gives `rows` of the thread's log, or of another `worker`'s. If there are more, `next` is the `after` for them",
-    { worker: v.optional(Name), after: v.optional(Name), limit: Limit },
-    async ({ worker, after, limit }, thread) => pageOf(await thread.log(worker), after, limit),
+    "Gives the `path` and `text` of the file as the proposal with this interrupt `id` would leave it, to amend",
+    { id: Name },
+    async ({ id }, thread, scene) => {
+      await checkApprover(thread, scene.caller);
+      const file = await thread.proposed(id.replace(/^prop:/, ""));
+      // A diff shows only part of a file. The rest is for a caller who may READ it, which this throws unless it may.
+      await look(readingOf({ kind: "local", raw: file.path }, [1]), thread, scene);
+      return file;
+    },
   ),
   "entry.read": action(
     "thread",
     "Gives the `rows` of a READ of the whole of a file or other address, and logs nothing",
     { target: v.pipe(Path, v.regex(/^[^\r\n]*$/, "It has a line break")) },
-    ({ target }, thread, scene) => {
-      const selection = { target: parseTarget(target) ?? null, scope: { marks: [1, -1] } };
-      return look(render({ ...BARE, ...selection, op: "READ", position }), thread, scene);
-    },
+    ({ target }, thread, scene) => look(readingOf(parseTarget(target) ?? null, [1, -1]), thread, scene),
   ),
   "op.look": action(
     "thread",
