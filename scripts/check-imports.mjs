@@ -8,7 +8,7 @@ const root = process.argv[2] ?? ".";
 const LAYERS = ["src/parser", "src/core", "src/adapters", "runtimes"];
 const PURE = ["src/parser", "src/core"];
 const PURE_PACKAGES =
-  /^(antlr4ng|valibot|@valibot\/|@standard-schema\/|@cfworker\/json-schema|big\.js|diff|picomatch\/posix|jsonpath-rfc9535|xpath)/;
+  /^(antlr4ng|valibot|@valibot\/|@standard-schema\/|@cfworker\/json-schema|big\.js|diff|jsonpath-rfc9535|xpath)/;
 const IMPURE_GLOBALS = new Set(
   `process fetch globalThis require Buffer Bun Deno console crypto performance Date navigator WebSocket Worker
   setTimeout setInterval setImmediate clearTimeout clearInterval queueMicrotask`.split(/\s+/),

@@ -1,30 +1,46 @@
-import picomatch from "picomatch/posix.js";
+import { done, fail, ok, type Result } from "../contracts/result.ts";
+import { clip } from "../text/characters.ts";
 import { bisect } from "../text/lines.ts";
+import { GlobAutomaton, type GlobOptions } from "./glob-automaton.ts";
 
-export const isGlob = (path: string): boolean => /[*?\\]|\[.+\]|\{.+\}|[@+!]\(.*\)/.test(path);
+const LONGEST_GLOB = 4096;
 
-/** Parentheses that hold no choice and make no extglob are part of a name, as in `app/(shop)/page.tsx`. */
-const PLAIN_PARENTHESES = /(?<![@+!*?\\])\(([^()|]*)\)/g;
+/** A step through such a glob is cheap even if it is worked out again for every character. */
+const isShort = (glob: string): boolean => glob.length <= 64 && !glob.includes("!(");
 
-const STAR = String.raw`\[\^/\]\*\?`;
-const ONE_CHARACTER = String.raw`(?:\\[^/]|\[(?:[^\]\\]|\\.)+\]|[^\\()[\]|*+?{^$/])(?![*+?{])`;
-const STAR_BEFORE_STAR = new RegExp(`${STAR}(?:${ONE_CHARACTER})+(?=${STAR})`, "g");
+const encloses = (path: string, opener: RegExp, closer: string, least: number): boolean => {
+  const start = path.search(opener);
+  return start >= 0 && path.lastIndexOf(closer) > start + least;
+};
 
-/** Between two stars the first fit is as good as any, so no other is tried. Otherwise `*a*a*a*b` is exponential. */
-const withoutRetries = (source: string): string =>
-  source.replace(STAR_BEFORE_STAR, (part, at) => `(?=(?<at${at}>${part}))\\k<at${at}>`);
+export const isGlob = (path: string): boolean =>
+  /[*?\\]/.test(path) ||
+  encloses(path, /\[/, "]", 1) ||
+  encloses(path, /\{/, "}", 1) ||
+  encloses(path, /[@+!]\(/, ")", 1);
+
+const tooCostly = (glob: string, cause: string): Result<never> =>
+  fail(400, "glob-too-complex", `The glob ${clip(glob, 60)} ${cause}.`, {
+    recovery: "Write it as several simpler globs.",
+  });
+
+const tooLong = (glob: string): Result<never> => tooCostly(glob, "has more than 4,096 characters");
+
+/** For a glob from a model or a client. One that passes costs little for each character of a path, whatever the path. */
+export function checkGlob(glob: string, options: GlobOptions): Result<void> {
+  if (glob.length > LONGEST_GLOB) return tooLong(glob);
+  const isCheap = isShort(glob) || new GlobAutomaton([glob], options).isSmall();
+  return isCheap ? done : tooCostly(glob, "can match in too many ways at once");
+}
 
 /** Tests a path against a glob, or against any of several. */
-export function globTest(
-  globs: string | readonly string[],
-  options: { dot: boolean; nocase?: boolean },
-): (path: string) => boolean {
-  const sourceOf = (glob: string): string =>
-    picomatch.makeRe(glob.replace(PLAIN_PARENTHESES, "\\($1\\)"), { ...options, nonegate: true, posix: true }).source;
-  const sources = [globs].flat().filter(Boolean).map(sourceOf);
-  if (sources.length === 0) return () => false;
-  const regex = new RegExp(withoutRetries(sources.join("|")), options.nocase ? "is" : "s");
-  return (path) => regex.test(path);
+export function globTest(globs: string | readonly string[], options: GlobOptions): (path: string) => boolean {
+  const all = [globs].flat();
+  // One that is small by itself need not be so together with others.
+  const automata = [all.filter(isShort), ...all.filter((glob) => !isShort(glob)).map((glob) => [glob])]
+    .filter((some) => some.length > 0)
+    .map((some) => new GlobAutomaton(some, options));
+  return (path) => automata.some((automaton) => automaton.matches(path));
 }
 
 /** Where `path` is, or would go, in a sorted list. */
@@ -51,7 +67,7 @@ function literalFolder(sorted: readonly string[], glob: string): [folder: string
   for (let slash = glob.indexOf("/"); slash >= 0; slash = glob.indexOf("/", end)) {
     const folder = glob.slice(0, slash + 1);
     if (isGlob(glob.slice(end, slash)) && !sorted[placeIn(sorted, folder)]?.startsWith(folder)) break;
-    if (/[{(][^})]*$/.test(folder) && isGlob(glob)) break;
+    if (/[{(][^{}()]*$/.test(folder) && isGlob(glob)) break;
     end = slash + 1;
   }
   return [glob.slice(0, end), glob.slice(end)];
@@ -85,20 +101,28 @@ function oneLevel(paths: readonly string[], isListed: (folder: string) => boolea
 }
 
 /** `*` and `?` stay in a segment and `**` crosses them. Dotfiles match a final `*` or `**`, or a written dot. */
-export function select(sorted: readonly string[], path: string): Selected {
+export function select(sorted: readonly string[], path: string): Result<Selected> {
   const isFolder = path === "" || path.endsWith("/");
-  if (contains(sorted, path) || !(isFolder || isGlob(path))) return { exact: true, paths: [path], folders: new Map() };
+  if (contains(sorted, path) || !(isFolder || isGlob(path)))
+    return ok({ exact: true, paths: [path], folders: new Map() });
+  if (path.length > LONGEST_GLOB) return tooLong(path);
 
   const [folder, rest] = literalFolder(sorted, isFolder ? `${path}**` : path);
   const candidates = below(sorted, folder);
-  if (rest === "**" || rest === "**/*") return { exact: false, paths: candidates, folders: new Map() };
+  if (rest === "**" || rest === "**/*") return ok({ exact: false, paths: candidates, folders: new Map() });
 
   const dot = /(^|\/)\*\*?$/.test(rest);
+  const checked = checkGlob(rest, { dot });
+  if (!checked.ok) return checked;
   if (/(^|\/)\*$/.test(rest) && !rest.includes("**")) {
-    if (rest === "*") return oneLevel(candidates, (listed) => listed === folder);
+    if (rest === "*") return ok(oneLevel(candidates, (listed) => listed === folder));
     const isParent = globTest(rest.slice(0, -2), { dot });
-    return oneLevel(candidates, (listed) => isParent(listed.slice(folder.length, -1)));
+    return ok(oneLevel(candidates, (listed) => isParent(listed.slice(folder.length, -1))));
   }
   const matches = globTest(rest, { dot });
-  return { exact: false, paths: candidates.filter((path) => matches(path.slice(folder.length))), folders: new Map() };
+  return ok({
+    exact: false,
+    paths: candidates.filter((path) => matches(path.slice(folder.length))),
+    folders: new Map(),
+  });
 }

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { checkGlob } from "../address/globs.ts";
 import { Checkout, type Root } from "../checkout/checkout.ts";
 import { refusal, unwrap } from "../contracts/result.ts";
 import type { Files } from "../ports/files.ts";
@@ -36,7 +37,9 @@ type Shared = Omit<Services, "own" | "root" | "checkout">;
 function readOwnSettings(given: WorkspaceSettingsInput = {}): WorkspaceSettings {
   refuseUnknown(given, Object.keys(WorkspaceSettings.entries));
   unwrap(readSettings(given));
-  return v.parse(WorkspaceSettings, given);
+  const own = v.parse(WorkspaceSettings, given);
+  for (const glob of own.exclude ?? []) unwrap(checkGlob(glob, { dot: true, nocase: true }));
+  return own;
 }
 
 /** The workspaces that an engine has open. */

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { isOutside, normalisePath } from "../address/address.ts";
-import { globTest, isGlob } from "../address/globs.ts";
+import { checkGlob, globTest, isGlob } from "../address/globs.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { done, fail, ok, type Result } from "../contracts/result.ts";
 import type { Family } from "../ports/family.ts";
@@ -9,7 +9,18 @@ import type { Settings } from "../settings/settings.ts";
 export const MEMBERS = "members";
 const SAMPLE = 10;
 
-export const MemberRule = v.strictObject({ glob: v.pipe(v.string(), v.maxLength(4096), v.regex(/^!?[^!]/)) });
+/** What hides files ignores case. */
+const checkRule = (glob: string): Result<void> =>
+  checkGlob(glob.replace(/^!/, ""), { dot: true, nocase: glob.startsWith("!") });
+
+export const MemberRule = v.strictObject({
+  glob: v.pipe(
+    v.string(),
+    v.maxLength(4096),
+    v.regex(/^!?[^!]/),
+    v.check((glob) => checkRule(glob).ok),
+  ),
+});
 
 async function explain(path: string, checkout: Checkout): Promise<string> {
   if (checkout.isExcluded(path)) return "excluded";
@@ -54,9 +65,11 @@ export const membersFamily = (checkout: Checkout): Family<v.InferOutput<typeof M
   summary: "See why a file is or is not visible, and change that",
   folder: MEMBERS,
   definition: MemberRule,
-  guide: `A definition is {"glob":"docs/**"}; a leading ! hides files instead. \`discover\` takes {"query":"a path or a glob"}, and says why a file is or is not a member, or what a glob would change.
+  guide: `A definition is {"glob":"docs/**"}; a leading ! hides files instead. A very intricate glob is refused. \`discover\` takes {"query":"a path or a glob"}, and says why a file is or is not a member, or what a glob would change.
 \`\`\`members (add)\n{"alias":"docs","definition":{"glob":"docs/**"}}\n\`\`\``,
   async discover({ query = "**" }) {
+    const checked = checkRule(query);
+    if (!checked.ok) return checked;
     const summary =
       isGlob(query) || query.startsWith("!") ? preview(query, checkout) : await explain(normalisePath(query), checkout);
     return ok([{ alias: /[A-Za-z0-9][\w-]*/.exec(query)?.[0] ?? "files", definition: { glob: query }, summary }]);

@@ -1,4 +1,4 @@
-import { globTest } from "../address/globs.ts";
+import { checkGlob, globTest } from "../address/globs.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
 import type { Row } from "../journal/rows.ts";
 import { type Interval, merge } from "../text/intervals.ts";
@@ -68,6 +68,8 @@ export function rowPattern(path: string): Result<RowPattern> {
         "Write log:///1/2/3 for a row, log:///1/2 for a turn, log:///1/[2-9] for turns or log:///**/READ by kind.",
     });
   }
+  const costly = slots.map((slot) => checkGlob(slot, { dot: true, nocase: true })).find(({ ok }) => !ok);
+  if (costly && !costly.ok) return costly;
   const [loop = "", turn = "", sequence = "", leaf = ""] = slots;
   const [loops, turns, sequences] = [numbersIn(loop), numbersIn(turn), numbersIn(sequence)];
   const isKind = leaf === "*" ? undefined : leafTest(leaf);

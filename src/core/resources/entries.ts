@@ -54,7 +54,7 @@ export const entryScheme: Scheme = {
   async select(address, world) {
     if (address.bare) return ok({ exact: true, paths: [""], folders: new Map() });
     const space = await spaceOf(address, world);
-    return space.ok ? ok(select(space.value.paths, address.path)) : space;
+    return space.ok ? select(space.value.paths, address.path) : space;
   },
 
   async read(address, world) {

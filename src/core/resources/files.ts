@@ -88,7 +88,8 @@ export const fileScheme: Scheme = {
     const { path, channel } = named(address, checkout);
     const selected = select(checkout.members, path);
     // The `#` was part of the name, and the caller will put it back.
-    return ok(selected.exact && channel !== address.channel ? { ...selected, paths: [address.path] } : selected);
+    const isWholeName = selected.ok && selected.value.exact && channel !== address.channel;
+    return isWholeName ? ok({ ...selected.value, paths: [address.path] }) : selected;
   },
 
   load: loadMember,

@@ -65,9 +65,11 @@ function coordinates(
     async select(address, world) {
       const owner = await ownerOf(address, world);
       if (!owner.ok) return owner;
-      if (textAt(owner.value, address.path) !== undefined) return ok(select([address.path], address.path));
+      if (textAt(owner.value, address.path) !== undefined) return select([address.path], address.path);
       const selected = select([...paths(owner.value)].sort(), address.path);
-      return ok({ ...selected, paths: selected.paths.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true })) });
+      if (!selected.ok) return selected;
+      const inOrder = selected.value.paths.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
+      return ok({ ...selected.value, paths: inOrder });
     },
     async read(address, world) {
       const owner = await ownerOf(address, world);

@@ -49,7 +49,7 @@ export const remoteScheme = (connector: Connector): Scheme => ({
     const origin = `${address.scheme}://${address.authority}/`;
     const fetched = world.pages.urls.filter((url) => url.startsWith(origin)).map((url) => url.slice(origin.length));
     const listed = (await connector.list?.(world.signal)) ?? ok(fetched);
-    return listed.ok ? ok(select(listed.value.toSorted(), address.path)) : listed;
+    return listed.ok ? select(listed.value.toSorted(), address.path) : listed;
   },
 
   async read(address, world) {

@@ -16,7 +16,7 @@ export const streamScheme: Scheme = {
     const owner = await ownerOf(address, world);
     if (!owner.ok) return owner;
     const streams = [...owner.value.streams.values()].filter(({ executor }) => schemeOf(executor) === address.scheme);
-    return ok(select(streams.map(({ path }) => path).sort(), streamPath(address.path)));
+    return select(streams.map(({ path }) => path).sort(), streamPath(address.path));
   },
 
   async read(address, world) {
