@@ -1,7 +1,7 @@
 import { type OutputUnit, type SchemaDraft, Validator } from "@cfworker/json-schema";
 import { isRecord } from "../../core/contracts/json.ts";
-import { timed } from "../search/threads/timed.ts";
 import { attempt } from "../system/errors.ts";
+import { timed } from "../threads/timed.ts";
 import type { Fault } from "../tools/calls.ts";
 import type { ServerTool } from "./listing.ts";
 

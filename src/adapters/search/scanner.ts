@@ -4,6 +4,7 @@ import { mimetypeOf } from "../../core/text/mimetypes.ts";
 import type { Matcher } from "../../parser/index.ts";
 import { NODE_FORMATS } from "../formats/index.ts";
 import { isProjected } from "../formats/table.ts";
+import { timed } from "../threads/timed.ts";
 import { limitOf, type SearchOptions } from "./options.ts";
 import { admission } from "./patterns/backtracking.ts";
 import { cancelled } from "./problems.ts";
@@ -12,7 +13,6 @@ import { scan } from "./scan/scan.ts";
 import { portShelf } from "./scan/shelf.ts";
 import { locate, type Terms } from "./scan/tally.ts";
 import type { Pool } from "./threads/pool.ts";
-import { timed } from "./threads/timed.ts";
 import type { WorkerApi } from "./worker.ts";
 import { lanesFor } from "./workers.ts";
 

@@ -4,6 +4,8 @@ import { ok, type Result } from "../../core/contracts/result.ts";
 import type { Corpus, Found, Match, Source } from "../../core/ports/search.ts";
 import type { Matcher } from "../../parser/index.ts";
 import { NODE_FORMATS as formats } from "../formats/index.ts";
+import { endpoint, type Port } from "../threads/channel.ts";
+import { type Timed, timed } from "../threads/timed.ts";
 import { type IndexHost, type IndexRequest, type PathList, unpack } from "./indexed/request.ts";
 import type { IndexService } from "./indexed/service.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
@@ -13,9 +15,7 @@ import { diskShelf } from "./scan/disk-shelf.ts";
 import { scan } from "./scan/scan.ts";
 import { portShelf } from "./scan/shelf.ts";
 import { locate } from "./scan/tally.ts";
-import { endpoint, type Port } from "./threads/channel.ts";
 import { watchOver } from "./threads/start.ts";
-import { type Timed, timed } from "./threads/timed.ts";
 
 export interface ScanRequest extends Corpus {
   matcher: Matcher;

@@ -2,7 +2,7 @@ import { Worker } from "node:worker_threads";
 import { type Remote, wrap } from "comlink";
 import { type Failure, fail, isKind, type Result } from "../../core/contracts/result.ts";
 import { deferred } from "../../core/contracts/waiting.ts";
-import { endpoint } from "../search/threads/channel.ts";
+import { endpoint } from "../threads/channel.ts";
 import { causeOf, inBrief, stopped } from "./guard.ts";
 import type { Job, ToolWorker } from "./worker.ts";
 

@@ -2,8 +2,8 @@
 import { parentPort } from "node:worker_threads";
 import { expose } from "comlink";
 import { fail, ok, type Result } from "../../core/contracts/result.ts";
-import { endpoint } from "../search/threads/channel.ts";
-import { timed } from "../search/threads/timed.ts";
+import { endpoint } from "../threads/channel.ts";
+import { timed } from "../threads/timed.ts";
 import type { HostContext } from "./define.ts";
 import { causeOf, inBrief, threw, timedOut } from "./guard.ts";
 import { resultText } from "./results.ts";

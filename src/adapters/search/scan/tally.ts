@@ -3,9 +3,9 @@ import type { Found, Hit, Match, Source } from "../../../core/ports/search.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import type { FormatTable } from "../../formats/table.ts";
 import { nextTurn } from "../../system/turn.ts";
+import type { Timed } from "../../threads/timed.ts";
 import { type Matching, matchingFor } from "../patterns/matching.ts";
 import { timedOut } from "../problems.ts";
-import type { Timed } from "../threads/timed.ts";
 
 /** A pattern, and the terms on which this thread runs it. */
 export interface Terms {

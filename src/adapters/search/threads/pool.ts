@@ -1,7 +1,7 @@
 import { expose, type Remote, wrap } from "comlink";
 import { type Failure, messageOf, type Result } from "../../../core/contracts/result.ts";
+import { endpoint } from "../../threads/channel.ts";
 import { cancelled, crashed } from "../problems.ts";
-import { endpoint } from "./channel.ts";
 import { start, type Thread } from "./start.ts";
 
 export interface Pool<Api> {

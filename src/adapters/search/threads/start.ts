@@ -5,8 +5,8 @@ import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { type Failure, messageOf } from "../../../core/contracts/result.ts";
 import { codeOf } from "../../system/errors.ts";
+import type { Envelope, Port } from "../../threads/channel.ts";
 import { crashed, timedOut } from "../problems.ts";
-import type { Envelope, Port } from "./channel.ts";
 
 export interface Thread extends Port {
   /** Whether it keeps the process alive. */
