@@ -6,13 +6,13 @@ import { isIndexed, matchesIn } from "../edits/select.ts";
 import type { Context } from "../effects/context.ts";
 import { pacer } from "../effects/pace.ts";
 import type { Draft } from "../journal/rows.ts";
-import type { Match } from "../ports/search.ts";
+import type { Hit, Match } from "../ports/search.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
 import { plural, weightOf } from "../text/characters.ts";
 import { asScope, type Interval } from "../text/intervals.ts";
 import { formatScope } from "../text/scope.ts";
 import { describe, lengthsOf, locationOf } from "./catalog.ts";
-import { matching } from "./matching.ts";
+import { matching, matchingPage } from "./matching.ts";
 import { unparsed } from "./preview.ts";
 import { draftOf, failing, type PlainStep, type Plan } from "./step.ts";
 
@@ -46,17 +46,25 @@ function pagingOf(scope: Scope | null, matcher: Matcher | null, context: Context
   return ok({ page: [first, last === -1 ? Infinity : last], threshold });
 }
 
-/** One page of results as a JSON array with one item a line, so that result N is line N. */
+/**
+ * One page of results as a JSON array with one item a line, so that result N is line N. If `outOf` says how many there
+ * are in all, `results` is only that page.
+ */
 async function listed<T>(
   results: readonly T[],
   { page: [first, last] }: Paging,
   render: (result: T) => Promise<unknown> | unknown,
   context: Context,
+  outOf?: number,
 ): Promise<Partial<Draft>> {
   const items: string[] = [];
   const pace = pacer(context.system);
-  let total = results.length;
-  for (let index = first - 1; index < results.length && items.length <= last - first; index++) {
+  let total = outOf ?? results.length;
+  for (
+    let index = outOf === undefined ? first - 1 : 0;
+    index < results.length && items.length <= last - first;
+    index++
+  ) {
     const item = await render(results[index] as T);
     if (item === undefined) total--;
     else items.push(JSON.stringify(item));
@@ -108,23 +116,17 @@ async function searchMany(
   paging: Paging,
   context: Context,
 ): Promise<Outcome> {
-  const hits = await matching(locator, paths, matcher, context, paging);
-  if (!hits.ok) return hits;
-  if (hits.value.length === 0)
+  const found = await matchingPage(locator, paths, matcher, context, paging);
+  if (!found.ok) return found;
+  const { hits, totals } = found.value;
+  if (totals.hits === 0)
     return nothing({
       hint: folders.size > 0 ? "* stays in one folder; ** goes below it" : undefined,
       searched: paths.length,
     });
-  const page = await listed(
-    hits.value,
-    paging,
-    (hit) => describe(locator.at(hit.key), context, { hit, matcher }),
-    context,
-  );
-  return withTotals(page, {
-    matched: hits.value.reduce((sum, { count }) => sum + count, 0),
-    itemsTokenTotal: hits.value.reduce((sum, { length }) => sum + weightOf(length), 0),
-  });
+  const render = (hit: Hit): unknown => describe(locator.at(hit.key), context, { hit, matcher });
+  const page = await listed(hits, paging, render, context, totals.hits);
+  return withTotals(page, { matched: totals.matches, itemsTokenTotal: totals.tokens });
 }
 
 async function searchOne(

@@ -2,8 +2,10 @@ import type { Matcher } from "../../parser/index.ts";
 import { notice } from "../contracts/notice.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
-import type { Corpus, Hit, Query, Source } from "../ports/search.ts";
+import type { Corpus, Found, Hit, Query, Source, Totals } from "../ports/search.ts";
 import type { Locator } from "../resources/schemes.ts";
+import { weightOf } from "../text/characters.ts";
+import type { Interval } from "../text/intervals.ts";
 
 async function corpusOf(locator: Locator, paths: readonly string[], { formats }: Context): Promise<Corpus> {
   const areFiles = locator.address.scheme === "file" && locator.address.channel === undefined;
@@ -17,22 +19,36 @@ async function corpusOf(locator: Locator, paths: readonly string[], { formats }:
   return { files: keys.size > 0 ? paths.filter((path) => !keys.has(path)) : paths, texts };
 }
 
-/** Which of some paths a pattern matches: in their own order, or by rank for `~`. */
-export async function matching(
+export const byKey = (a: { key: string }, b: { key: string }): number => (a.key < b.key ? -1 : 1);
+
+export const onPage = <T>(all: readonly T[], [first, last]: Interval): T[] => all.slice(first - 1, last);
+
+export function totalsOf(hits: readonly Pick<Hit, "count" | "length">[]): Totals {
+  const totals = { hits: hits.length, matches: 0, tokens: 0 };
+  for (const { count, length } of hits) {
+    totals.matches += count;
+    totals.tokens += weightOf(length);
+  }
+  return totals;
+}
+
+async function search(
   locator: Locator,
   paths: readonly string[],
   matcher: Matcher,
   context: Context,
-  { threshold, page }: Pick<Query, "threshold" | "page"> = {},
-): Promise<Result<Hit[]>> {
+  { threshold, page }: Pick<Query, "threshold" | "page">,
+): Promise<Result<Omit<Found, "skipped">>> {
   const { settings, checkout, signal } = context;
   const corpus = await corpusOf(locator, paths, context);
+  const isRanked = matcher.dialect === "semantic";
   const found = await context.search.find({
     matcher,
     corpus,
     members: checkout?.members ?? [],
     threshold,
-    page,
+    // Texts keep an order of their own, which the search does not know.
+    page: isRanked || corpus.files.length > 0 ? page : undefined,
     maxFileBytes: settings.maxFileBytes,
     timeoutMs: settings.matchTimeoutMs,
     signal,
@@ -41,7 +57,7 @@ export async function matching(
   });
   if (!found.ok) return found;
 
-  const { skipped } = found.value;
+  const { skipped, totals } = found.value;
   if (skipped.length > 0) {
     const message = `${skipped.length} could not be read or parsed, and were not searched: ${skipped.slice(0, 5).join(", ")}`;
     context.record({
@@ -50,8 +66,34 @@ export async function matching(
     });
   }
   const hits = found.value.hits.filter(({ realPath }) => realPath === undefined || checkout?.has(realPath));
-  if (matcher.dialect === "semantic") return ok(hits);
-  if (corpus.files.length > 0) return ok(hits.sort((a, b) => (a.key < b.key ? -1 : 1)));
-  const byKey = new Map(hits.map((hit) => [hit.key, hit]));
-  return ok(paths.flatMap((path) => byKey.get(path) ?? []));
+  if (isRanked) return ok({ hits, totals });
+  if (corpus.files.length > 0) return ok({ hits: hits.sort(byKey), totals });
+  const keyed = new Map(hits.map((hit) => [hit.key, hit]));
+  return ok({ hits: paths.flatMap((path) => keyed.get(path) ?? []) });
+}
+
+/** Which of some paths a pattern matches: in their own order, or by rank for `~`. */
+export async function matching(
+  locator: Locator,
+  paths: readonly string[],
+  matcher: Matcher,
+  context: Context,
+  { threshold }: Pick<Query, "threshold"> = {},
+): Promise<Result<Hit[]>> {
+  const found = await search(locator, paths, matcher, context, { threshold });
+  return found.ok ? ok(found.value.hits) : found;
+}
+
+/** One page of the same hits, with sums over them all. */
+export async function matchingPage(
+  locator: Locator,
+  paths: readonly string[],
+  matcher: Matcher,
+  context: Context,
+  paging: { page: Interval; threshold?: number },
+): Promise<Result<{ hits: Hit[]; totals: Totals }>> {
+  const found = await search(locator, paths, matcher, context, paging);
+  if (!found.ok) return found;
+  const { hits, totals } = found.value;
+  return ok(totals ? { hits, totals } : { hits: onPage(hits, paging.page), totals: totalsOf(hits) });
 }

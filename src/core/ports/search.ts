@@ -40,7 +40,7 @@ export interface Query extends SearchLimits {
   members: readonly string[];
   /** For `~` with an embedder: the least similarity that counts. */
   threshold?: number;
-  /** For `~`: the ranks, from 1, whose hits are worth a `listing`. */
+  /** The hits that will be shown, and so are worth a `listing`. They count from 1: by rank for `~`, otherwise by key. */
   page?: Interval;
   /** Larger files are passed over. */
   maxFileBytes: number;
@@ -72,9 +72,18 @@ export interface Hit {
   listing?: Listing;
 }
 
+/** Sums over all the hits of a query. */
+export interface Totals {
+  hits: number;
+  matches: number;
+  tokens: number;
+}
+
 export interface Found {
   /** By rank for `~`; otherwise in any order. */
   hits: Hit[];
+  /** Set when `hits` is only the query's page. No link to a file outside `members` is then counted. */
+  totals?: Totals;
   /** Files or sources left out because they could not be read or parsed. */
   skipped: string[];
 }
