@@ -55,23 +55,25 @@ test.each([
 ])("the summary of %s", (name, text, summary) => expect(formats.summary(mimetypeOf(name), text)).toBe(summary));
 
 test("HTML and notebooks read as Markdown", async () => {
-  expect(await formats.readable("text/html", "<h1>A</h1><script>x()</script><p><b>b</b></p>")).toBe("# A\n\n**b**");
+  expect(await formats.readable("text/html", { text: "<h1>A</h1><script>x()</script><p><b>b</b></p>" })).toBe(
+    "# A\n\n**b**",
+  );
   const cells = [
     { cell_type: "markdown", source: ["# A\n", "text"] },
     { cell_type: "code", source: "print('```')", outputs: [{ text: ["hi\n"] }, { data: { "image/png": "AAAA" } }] },
   ];
   const notebook = JSON.stringify({ metadata: { language_info: { name: "python" } }, cells });
-  expect(await formats.readable(mimetypeOf("a.ipynb"), notebook)).toBe(
+  expect(await formats.readable(mimetypeOf("a.ipynb"), { text: notebook })).toBe(
     "# A\ntext\n\n````python\nprint('```')\n````\n\n```output\nhi\n```\n",
   );
-  expect(await formats.readable(mimetypeOf("a.ipynb"), "{")).toBeUndefined();
+  expect(await formats.readable(mimetypeOf("a.ipynb"), { text: "{" })).toBeUndefined();
 });
 
 test("a long page loses nothing by being converted in pieces", async () => {
   const items = Array.from({ length: 2000 }, (_, n) => `item ${n} & é`);
   const list = items.map((item) => `<li><b>${item.replace("&", "&amp;")}</b>`).join("\n");
   const page = `<title>T</title><div><h1>A</h1><script>${"x;".repeat(20_000)}</script><ul>${list}</ul></div><p>end`;
-  const lines = (await formats.readable("text/html", page)).split("\n").filter((line) => line !== "");
+  const lines = (await formats.readable("text/html", { text: page })).split("\n").filter((line) => line !== "");
   expect(lines).toEqual(["# A", ...items.map((item) => `* **${item}**`), "end"]);
 });
 

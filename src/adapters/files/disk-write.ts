@@ -2,7 +2,6 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { done, type Result } from "../../core/contracts/result.ts";
 import type { FileWrite } from "../../core/ports/files.ts";
-import { sameBytes } from "../../core/text/encoding.ts";
 import { attempt, codeOf } from "../system/errors.ts";
 import { makeFolders } from "../system/folders.ts";
 import { system } from "../system/index.ts";
@@ -30,6 +29,9 @@ function stage<T>(target: string, content: Uint8Array, mode: number | undefined,
     remove();
   }
 }
+
+const holds = (target: string, expected: Uint8Array | null): boolean =>
+  expected !== null && fs.readFileSync(target).equals(expected);
 
 /** Removes `folder` and those above it for as long as they are empty, short of `limit`. */
 function prune(folder: string, limit: string): void {
@@ -75,7 +77,7 @@ function replace(target: string, { path, expected }: FileWrite, content: Uint8Ar
     attempt(() => fs.chownSync(draft, process.getuid?.() === 0 ? uid : -1, gid));
     if (fs.statSync(draft).mode !== mode) fs.chmodSync(draft, mode & 0o7777);
     // Compared last, to leave another program the least time to get in between.
-    if (!sameBytes(fs.readFileSync(target), expected)) return collision(path);
+    if (!holds(target, expected)) return collision(path);
     fs.renameSync(draft, target);
     return done;
   });
@@ -93,7 +95,7 @@ export function writeToDisk(root: string, write: FileWrite): Result<void> {
     if (content && expected) return replace(target, write, content);
     if (content) create(target, content, mode);
     else if (expected) {
-      if (!sameBytes(fs.readFileSync(target), expected)) return collision(path);
+      if (!holds(target, expected)) return collision(path);
       fs.unlinkSync(target);
       prune(dirname(target), root);
     }

@@ -9,10 +9,10 @@ const SUMMARY_LENGTH = 80;
 export const formatsOn = (table: FormatTable): Formats => ({
   project: async (mimetype, bytes) => table.get(mimetype)?.project?.(bytes),
   // A converter can overflow the stack on a page of endless nesting, and then the page has no readable form.
-  readable: async (mimetype, text) =>
+  readable: async (mimetype, source) =>
     table
       .get(mimetype)
-      ?.readable?.(text)
+      ?.readable?.(source.text)
       .catch(() => undefined),
   summary(mimetype, text) {
     const found = table.get(mimetype)?.summary?.exec(text.slice(0, HEAD_LENGTH))?.[1]?.trim();

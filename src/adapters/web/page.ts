@@ -79,7 +79,7 @@ async function contentOf(reply: Reply, bytes: Buffer, formats: Formats): Promise
   if (!text.ok) return text;
   const source = { mimetype, text: text.value };
   if (mimetype !== "text/html") return ok({ body: source });
-  const markdown = await formats.readable(mimetype, source.text);
+  const markdown = await formats.readable(mimetype, source);
   return ok({ body: markdown === undefined ? source : { mimetype: "text/markdown", text: markdown }, html: source });
 }
 

@@ -1,12 +1,14 @@
+import { paced, pacer } from "../contracts/pace.ts";
 import { ok, type Problem, problem, type Result } from "../contracts/result.ts";
 import { planChange, textContent } from "../effects/changes.ts";
 import type { Context } from "../effects/context.ts";
-import { pacer } from "../effects/pace.ts";
 import { type PlannedWrite, refusedWrite } from "../effects/write.ts";
 import type { Draft } from "../journal/rows.ts";
 import { fileScheme } from "../resources/files.ts";
 import type { Resource, Slot } from "../resources/resource.ts";
 import { editable, storedText } from "../resources/stored.ts";
+import { withoutBom } from "../text/encoding.ts";
+import { Outline } from "../text/outline.ts";
 import { isEdge, isWhole } from "../text/scope.ts";
 import { applyHunks, collide, type Hunk, inTextOrder, type Splice, shifted, toHunks } from "../text/splices.ts";
 import { type Landing, landings, lineMoves, parseIssues, receipt } from "./receipt.ts";
@@ -101,8 +103,10 @@ async function planSplices(
   const text = applyHunks(slot.stored?.text ?? "", stored);
   if (text === slot.stored?.text) return { changes: [], receipts: draftsOf(batch).map(unchanged) };
 
+  const outline = await paced(Outline.of(withoutBom(text)), context.system);
   const content = textContent(text);
-  const after = storedText({ address: slot.address, binary: false, ...content }, context);
+  const after = storedText({ address: slot.address, binary: false, ...content, outline }, context);
+  await paced(after.lines.prepare("anchors"), context.system);
   const landed = landings(hunks, current.lines, after.lines);
   const byEdit = edits.map((): Landing[] => []);
   for (const [index, landing] of landed.entries()) byEdit[splices[index]?.owner ?? 0]?.push(landing);
@@ -142,6 +146,8 @@ export async function planBatch(
   if (!parts.ok) return refuseShowing(batch, parts.problem, current ?? parts, context);
   if (!current) return planCreation(batch, context);
 
+  const isByAnchor = edits.some(({ scope }) => scope?.marks.some((mark) => typeof mark === "string"));
+  await paced(current.value.lines.prepare(isByAnchor ? "anchors" : "hashes"), context.system);
   const results = await resolve(batch, current.value, parts.value, context);
   const resolved = results.flatMap((result) => (result.ok ? [result.value] : []));
   if (resolved.length === edits.length) return planSplices(batch, current.value, resolved, context);

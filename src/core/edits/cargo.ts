@@ -27,7 +27,7 @@ export async function textCargo(resource: Resource, source: Selection, context: 
   }
   const textOf = (chosen: Interval[]): string =>
     subtract(chosen, gone)
-      .map(([first, last]) => lines.text.slice(lines.start(first), lines.start(last + 1)))
+      .map(([first, last]) => lines.slice(lines.start(first), lines.start(last + 1)))
       .join("");
   if (takesAll(source)) return ok(textContent(textOf([[1, lines.count]])));
 
@@ -41,6 +41,6 @@ export async function textCargo(resource: Resource, source: Selection, context: 
   const found = matcher && (await matchesIn(resource, matcher, scope, context));
   if (found && !found.ok) return found;
   const taken: Interval[] = found ? linesTouched(resource, found.value.matches) : span ? [[span.first, span.last]] : [];
-  const text = !found && span?.kind === "region" ? lines.text.slice(span.start, span.end) : textOf(taken);
+  const text = !found && span?.kind === "region" ? lines.slice(span.start, span.end) : textOf(taken);
   return ok({ ...textContent(detached(text)), lines: taken });
 }

@@ -2,7 +2,7 @@ import type { Context } from "../effects/context.ts";
 import type { Draft } from "../journal/rows.ts";
 import { excerpt, fitPage, textsOf } from "../log/body.ts";
 import type { Resource } from "../resources/resource.ts";
-import { boundary, detached } from "../text/characters.ts";
+import { detached } from "../text/characters.ts";
 import { each, type Interval, intersect, merge, subtract } from "../text/intervals.ts";
 
 /** A line longer than this is shown as a window, unless it was asked for. */
@@ -36,11 +36,11 @@ export function windowAt(
 ): [start: number, end: number] {
   const [start, end] = [lines.start(line), lines.end(line)];
   const from = Math.max(start, Math.min(offset - width / 4, end - width));
-  return [boundary(lines.text, from), boundary(lines.text, Math.min(end, from + width))];
+  return [lines.boundary(from), lines.boundary(Math.min(end, from + width))];
 }
 
 export const windowText = ({ lines }: Resource, line: number, [start, end]: [number, number]): string =>
-  `${start > lines.start(line) ? "…" : ""}${lines.text.slice(start, end)}${end < lines.end(line) ? "…" : ""}`;
+  `${start > lines.start(line) ? "…" : ""}${lines.slice(start, end)}${end < lines.end(line) ? "…" : ""}`;
 
 /** Like `show`, but a very long line is cut to a window around its offset in `focus`, or else its start. */
 export function showBriefly(

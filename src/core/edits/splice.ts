@@ -68,7 +68,7 @@ function replaceMatches(matches: readonly Match[], { matcher, body }: Edit, { li
     }
     // A node inside one that is replaced goes with it.
     if (start < (splices.at(-1)?.end ?? 0)) continue;
-    const deletesLine = body === "" && matcher?.dialect === "glob" && lines.text.slice(start, end) !== matcher.raw;
+    const deletesLine = body === "" && matcher?.dialect === "glob" && lines.slice(start, end) !== matcher.raw;
     const span: Span = deletesLine ? wholeLines(lines, first, last) : { kind: "region", start, end, first, last };
     splices.push(spliceFor(span, body, lines));
   }

@@ -1,4 +1,5 @@
 import type { Selection } from "../../parser/index.ts";
+import { atOnce } from "../contracts/pace.ts";
 import { done, fail, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import type { LineMove } from "../journal/writes.ts";
@@ -51,7 +52,7 @@ function baselineOf({ version, edits }: Showing, { address, lines }: Resource, c
     firstChange: firstChange > end ? Infinity : firstChange,
     holds,
     shiftOf(range) {
-      anchors ??= new Anchors(hashes, address, context.settings.anchorContext);
+      anchors ??= atOnce(Anchors.from(hashes, address, context.settings.anchorContext));
       for (const line of each([range])) {
         const was = anchors.find(lines.anchor(line));
         if (typeof was === "number") return line - was;

@@ -1,4 +1,5 @@
 import type { Checkout } from "../checkout/checkout.ts";
+import { pacer } from "../contracts/pace.ts";
 import { done, ok, type Result } from "../contracts/result.ts";
 import type { Change } from "../journal/writes.ts";
 import type { System } from "../ports/system.ts";
@@ -88,6 +89,7 @@ export async function applyChange(change: Change, context: Context): Promise<Res
   const { checkout, system, blobs } = context;
   if (isEntry(change.address) || !checkout) return applyToEntry(change, context);
 
+  const pace = pacer(system);
   const current = await contentOf(change.address, checkout);
   if (!current.ok) return current;
   const now = current.value && system.digest(current.value);
@@ -97,7 +99,9 @@ export async function applyChange(change: Change, context: Context): Promise<Res
   }
   if (now !== change.before) return collision(`${change.address} has just been changed by someone else`);
 
+  await pace();
   const content = await changed(current.value, change, blobs);
   if (!content.ok) return content;
+  await pace();
   return checkout.write({ path: change.address, expected: current.value, content: content.value, mode: change.mode });
 }

@@ -1,5 +1,6 @@
 import { below, contains } from "../address/globs.ts";
 import type { Checkout } from "../checkout/checkout.ts";
+import { pacer } from "../contracts/pace.ts";
 import { done, fail, ok, type Result } from "../contracts/result.ts";
 import type { Change } from "../journal/writes.ts";
 import type { FileWrite } from "../ports/files.ts";
@@ -7,7 +8,6 @@ import type { Written } from "../state/loop.ts";
 import { sameBytes } from "../text/encoding.ts";
 import { changed, reverse } from "./changes.ts";
 import type { Context } from "./context.ts";
-import { pacer } from "./pace.ts";
 
 type Means = Pick<Context, "system" | "blobs"> & { checkout: Checkout };
 

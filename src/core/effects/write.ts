@@ -1,3 +1,4 @@
+import { pacer } from "../contracts/pace.ts";
 import { done, isKind, type Problem, problem, type Result } from "../contracts/result.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Write } from "../journal/writes.ts";
@@ -6,7 +7,6 @@ import { sameBytes } from "../text/encoding.ts";
 import { applyChange, isEntry, type PlannedChange } from "./changes.ts";
 import { type Context, finishSteps, openTurn } from "./context.ts";
 import { unifiedDiff } from "./diff.ts";
-import { pacer } from "./pace.ts";
 import { collision, refused, review } from "./review.ts";
 
 /** Changes that stand or fall together, and the rows that report them. */

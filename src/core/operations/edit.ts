@@ -1,10 +1,10 @@
 import type { Statement } from "../../parser/index.ts";
+import { pacer } from "../contracts/pace.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import { planBatch } from "../edits/batch.ts";
 import { isIndexed, selectsNoText } from "../edits/select.ts";
 import type { Edit } from "../edits/splice.ts";
 import type { Context } from "../effects/context.ts";
-import { pacer } from "../effects/pace.ts";
 import type { PlannedWrite } from "../effects/write.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Slot } from "../resources/resource.ts";

@@ -25,10 +25,10 @@ export function reading(resource: Resource, shown: Shown, facts?: Record<string,
 /** The first page of a resource. */
 export function preview(resource: Resource, context: Context): Partial<Draft> {
   const { lines } = resource;
-  const page = fitPage(textsOf(lines, each([[1, lines.count]])), context.settings);
-  if (page.chars === undefined) return reading(resource, show(resource, [[1, page.lines]], context));
-  const shown = show(resource, [[1, 1]], context, () => `${lines.text.slice(0, page.chars)}…`);
-  return reading(resource, shown, { cut: [lines.region(0, page.chars)] });
+  const { lines: count, chars } = fitPage(textsOf(lines, each([[1, lines.count]])), context.settings);
+  if (chars === undefined) return reading(resource, show(resource, [[1, count]], context));
+  const shown = show(resource, [[1, 1]], context, () => `${lines.slice(0, chars)}…`);
+  return reading(resource, shown, { cut: [lines.region(0, chars)] });
 }
 
 /** A structural pattern met text that does not parse, so the text itself is the answer. */

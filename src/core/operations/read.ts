@@ -1,5 +1,6 @@
 import type { Matcher, Scope } from "../../parser/index.ts";
 import { notice } from "../contracts/notice.ts";
+import { paced } from "../contracts/pace.ts";
 import { isKind, ok, type Result } from "../contracts/result.ts";
 import { isIndexed, linesTouched, matchesIn } from "../edits/select.ts";
 import { firstPage, show, showBriefly } from "../edits/show.ts";
@@ -21,7 +22,7 @@ function readScope(resource: Resource, scope: Scope, context: Context): Result<P
   const { kind, start, end, first, last } = span.value;
   if (kind !== "region") return ok(reading(resource, show(resource, [[first, last]], context)));
   const part = (line: number): string =>
-    lines.text.slice(Math.max(start, lines.start(line)), Math.min(end, lines.end(line)));
+    lines.slice(Math.max(start, lines.start(line)), Math.min(end, lines.end(line)));
   return ok(reading(resource, show(resource, [[first, last]], context, part), { scope: formatScope(scope) }));
 }
 
@@ -56,6 +57,7 @@ async function readOne(locator: Locator, step: PlainStep, context: Context, oper
   const named = operands && { operands };
   const resource = await locator.read();
   if (!resource.ok) return failed(step, resource.problem, named);
+  if (resource.value.anchored) await paced(resource.value.lines.prepare("anchors"), context.system);
   const outcome = matcher
     ? await readMatches(resource.value, matcher, scope, context)
     : scope

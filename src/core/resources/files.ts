@@ -1,10 +1,12 @@
 import { type Address, decodePath, isOutside, normalisePath } from "../address/address.ts";
 import { below, select } from "../address/globs.ts";
 import type { Checkout } from "../checkout/checkout.ts";
+import { paced } from "../contracts/pace.ts";
 import { type Failure, fail, ok, type Result } from "../contracts/result.ts";
 import type { Place } from "../ports/files.ts";
-import { decode, roundTrips } from "../text/encoding.ts";
+import { BOM, bytesAfterBom } from "../text/encoding.ts";
 import { isBinary, mimetypeOf } from "../text/mimetypes.ts";
+import { Outline } from "../text/outline.ts";
 import { notFound, type Scheme, type Stored, type World } from "./resource.ts";
 import { present } from "./stored.ts";
 
@@ -55,9 +57,19 @@ async function load(path: string, place: Place, checkout: Checkout, world: World
   const [address, bytes] = [place.realPath, read.value];
   const binary =
     isBinary(bytes) || mimetypeOf(address) === "application/pdf" || formats.hosted?.(address) !== undefined;
-  const decoded = binary ? undefined : decode(bytes);
-  const text = decoded !== undefined && roundTrips(decoded, bytes) ? decoded : undefined;
-  return ok({ address, bytes, text, binary, mode: place.mode, link: address === path ? undefined : path });
+  const body = bytesAfterBom(bytes);
+  const outline = binary ? undefined : await paced(Outline.of(body), world.system);
+  return ok({
+    address,
+    bytes,
+    get text() {
+      return outline?.isExact ? (body === bytes ? "" : BOM) + outline.text : undefined;
+    },
+    outline,
+    binary,
+    mode: place.mode,
+    link: address === path ? undefined : path,
+  });
 }
 
 async function loadMember(address: Address, world: World): Promise<Result<Stored>> {

@@ -5,17 +5,20 @@ import { type Failure, fail, type Problem, type Result } from "../contracts/resu
 import type { Toolset } from "../functionality/toolset.ts";
 import type { Connector, Page } from "../ports/connector.ts";
 import type { Formats } from "../ports/formats.ts";
+import type { System } from "../ports/system.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Entries } from "../state/entries.ts";
 import type { WorkerState } from "../state/worker.ts";
 import type { Streams } from "../streams/streams.ts";
 import type { AnchoredLines } from "../text/anchors.ts";
 import type { Interval } from "../text/intervals.ts";
+import type { Outline } from "../text/outline.ts";
 import type { Pages } from "./remote.ts";
 
 /** What a worker's addresses can reach. */
 export interface World {
   readonly settings: Settings;
+  readonly system: System;
   readonly formats: Formats;
   readonly self: WorkerState;
   readonly shared: Entries;
@@ -58,6 +61,8 @@ export interface Stored {
   bytes: Uint8Array;
   /** The same as text, byte-order mark included; absent where no text would give the bytes back. */
   text?: string;
+  /** Of the text after any byte-order mark. Where this is given, `text` is decoded only if it is asked for. */
+  outline?: Outline;
   binary: boolean;
   mode?: number;
   /** It was reached through a symbolic link of that name. */

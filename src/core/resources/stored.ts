@@ -1,29 +1,39 @@
 import { fail, ok, type Result } from "../contracts/result.ts";
 import { AnchoredLines } from "../text/anchors.ts";
 import { weightOf } from "../text/characters.ts";
-import { decode, withoutBom } from "../text/encoding.ts";
+import { withoutBom } from "../text/encoding.ts";
 import { mimetypeOf } from "../text/mimetypes.ts";
+import type { Outline } from "../text/outline.ts";
 import { type Resource, type Stored, unknownChannel, type World } from "./resource.ts";
 
 const BODY = "body";
 const READABLE = "readable";
 
 /** A resource that is only text: a log row, a prompt, a command's output. */
-export function textResource(address: string, text: string, world: World, mimetype = "text/markdown"): Resource {
+export function textResource(
+  address: string,
+  text: string | Outline,
+  world: World,
+  mimetype = "text/markdown",
+): Resource {
   const lines = new AnchoredLines(text, address, world.settings.anchorContext);
   return { address, mimetype, channel: BODY, lines, anchored: false };
 }
 
+const textOf = (stored: Stored): string | Outline => stored.outline ?? withoutBom(stored.text ?? "");
+
+const isText = (stored: Stored): boolean => stored.outline?.isExact ?? stored.text !== undefined;
+
 /** A file or entry that is known to be text. */
 export function storedText(stored: Stored, world: World): Resource {
-  const { address, text = "" } = stored;
-  return { ...textResource(address, withoutBom(text), world, mimetypeOf(address)), anchored: true, stored };
+  const { address } = stored;
+  return { ...textResource(address, textOf(stored), world, mimetypeOf(address)), anchored: true, stored };
 }
 
 /** A file or entry as text that an edit can be computed from. */
 export function editable(stored: Stored, world: World): Result<Resource> {
-  const { address, text } = stored;
-  if (text !== undefined) return ok(storedText(stored, world));
+  const { address } = stored;
+  if (isText(stored)) return ok(storedText(stored, world));
   if (stored.binary) return binary(address);
   return fail(415, "not-utf8", `${address} is not valid UTF-8, and editing it as text would damage its other bytes.`, {
     recovery: "Convert it first (iconv), or change it with a command.",
@@ -44,18 +54,18 @@ export async function present(stored: Stored, channel: string | undefined, world
   if (projected && !projected.ok) return projected;
   if (!projected && stored.binary) return binary(address);
 
-  const text = projected?.value ?? withoutBom(stored.text ?? decode(bytes));
-  const readable = await world.formats.readable(mimetype, text);
+  const body = textResource(address, projected?.value ?? textOf(stored), world, mimetype);
+  const readable = await world.formats.readable(mimetype, body.lines);
   if (channel === READABLE && readable !== undefined) {
-    const channels = { [BODY]: weightOf(text.length) };
+    const channels = { [BODY]: weightOf(body.lines.length) };
     return ok({ ...textResource(`${address}#${channel}`, readable, world), channel, channels });
   }
   if (channel && channel !== BODY)
     return unknownChannel(address, channel, readable === undefined ? [BODY] : [BODY, READABLE]);
 
-  const lossy = !projected && stored.text === undefined;
+  const lossy = !projected && !isText(stored);
   return ok({
-    ...textResource(address, text, world, mimetype),
+    ...body,
     anchored: !projected && !lossy,
     channels: readable === undefined ? undefined : { [READABLE]: weightOf(readable.length) },
     facts: lossy ? { encoding: "not UTF-8: some bytes are shown as \uFFFD, and it cannot be edited" } : undefined,

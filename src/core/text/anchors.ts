@@ -1,9 +1,12 @@
-import { Lines } from "./lines.ts";
+import { atOnce, type Job } from "../contracts/pace.ts";
+import { endOfLine, Lines } from "./lines.ts";
+import type { Outline } from "./outline.ts";
 
 const ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 export const ANCHOR_LENGTH = 5;
 const ANCHOR_COUNT = ALPHABET.length ** ANCHOR_LENGTH;
 const BASE = 0x9e3779b1;
+const STRETCH = 4096;
 
 /** The one line that has an anchor, or why there is none. */
 type Whereabouts = number | "missing" | "ambiguous";
@@ -21,11 +24,25 @@ function hashSpan(text: string, start: number, end: number): number {
   return scramble(hash);
 }
 
-function hashLines(lines: Lines): Int32Array {
-  const hashes = new Int32Array(lines.count);
-  for (let line = 1; line <= lines.count; line++) {
-    hashes[line - 1] = hashSpan(lines.text, lines.start(line), lines.end(line));
+/** Visits the indexes below `count`, and can be put down after every so many. */
+function* eachIndex(count: number, visit: (index: number) => void): Job<void> {
+  const stretch = (from: number, to: number): void => {
+    for (let index = from; index < to; index++) visit(index);
+  };
+  for (let from = 0; from < count; from += STRETCH) {
+    if (from > 0) yield;
+    stretch(from, Math.min(count, from + STRETCH));
   }
+}
+
+function* hashLines(outline: Outline): Job<Int32Array> {
+  const { starts } = outline;
+  const hashes = new Int32Array(starts.length - 1);
+  yield* eachIndex(hashes.length, (index) => {
+    const { text, start } = outline.pieceAt(starts[index] ?? 0);
+    const from = (starts[index] ?? 0) - start;
+    hashes[index] = hashSpan(text, from, endOfLine(text, from, (starts[index + 1] ?? 0) - start));
+  });
   return hashes;
 }
 
@@ -41,13 +58,19 @@ class Places {
     this.#values = values;
     this.repeated = new Uint8Array(values.length);
     this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(values.length * 2 + 1)));
-    for (let index = 0; index < values.length; index++) {
-      const slot = this.#slotOf(values[index] ?? 0);
+  }
+
+  /** Takes in the values as they are now. */
+  *fill(): Job<void> {
+    this.repeated.fill(0);
+    this.#slots.fill(0);
+    yield* eachIndex(this.#values.length, (index) => {
+      const slot = this.#slotOf(this.#values[index] ?? 0);
       const first = this.#slots[slot] ?? 0;
       this.#slots[slot] = first === 0 ? index + 1 : -Math.abs(first);
       if (first > 0) this.repeated[first - 1] = 1;
       if (first !== 0) this.repeated[index] = 1;
-    }
+    });
   }
 
   #slotOf(value: number): number {
@@ -86,24 +109,31 @@ export class Anchors {
   readonly #values: Int32Array;
   readonly #places: Places;
 
-  constructor(hashes: Int32Array, address: string, context: number) {
+  private constructor(count: number) {
+    this.#values = new Int32Array(count);
+    this.#places = new Places(this.#values);
+  }
+
+  static *from(hashes: Int32Array, address: string, context: number): Job<Anchors> {
+    const anchors = new Anchors(hashes.length);
+    const [values, places] = [anchors.#values, anchors.#places];
     const hashAt = neighbourhoodHash(hashes, hashSpan(address, 0, address.length));
     const reaches = new Int32Array(hashes.length).fill(context);
-    const values = hashes.map((_, index) => hashAt(index, context));
-    let widened: boolean;
-    do {
+    yield* eachIndex(hashes.length, (index) => {
+      values[index] = hashAt(index, context);
+    });
+    for (let widened = true; widened; ) {
       widened = false;
-      this.#places = new Places(values);
-      const { repeated } = this.#places;
-      for (let index = 0; index < hashes.length; index++) {
+      yield* places.fill();
+      yield* eachIndex(hashes.length, (index) => {
         const reach = reaches[index] ?? 0;
-        if (!repeated[index] || reach >= hashes.length) continue;
+        if (!places.repeated[index] || reach >= hashes.length) return;
         reaches[index] = reach * 2 || 1;
         values[index] = hashAt(index, reach * 2 || 1);
         widened = true;
-      }
-    } while (widened);
-    this.#values = values;
+      });
+    }
+    return anchors;
   }
 
   of(line: number): string {
@@ -121,7 +151,8 @@ export class Anchors {
 
 function versionOf(hashes: Int32Array): string {
   let [a, b] = [hashes.length, 0];
-  for (const hash of hashes) {
+  for (let index = 0; index < hashes.length; index++) {
+    const hash = hashes[index] ?? 0;
     a = scramble(a ^ hash);
     b = Math.imul(b, BASE) + hash;
   }
@@ -136,7 +167,7 @@ export class AnchoredLines extends Lines {
   #version: string | undefined;
   #anchors: Anchors | undefined;
 
-  constructor(text: string, address: string, context: number) {
+  constructor(text: string | Outline, address: string, context: number) {
     super(text);
     this.#address = address;
     this.#context = context;
@@ -144,7 +175,7 @@ export class AnchoredLines extends Lines {
 
   /** One hash a line, endings left out. */
   get hashes(): Int32Array {
-    this.#hashes ??= hashLines(this);
+    this.#hashes ??= atOnce(hashLines(this.outline));
     return this.#hashes;
   }
 
@@ -155,8 +186,14 @@ export class AnchoredLines extends Lines {
   }
 
   get anchors(): Anchors {
-    this.#anchors ??= new Anchors(this.hashes, this.#address, this.#context);
+    this.#anchors ??= atOnce(Anchors.from(this.hashes, this.#address, this.#context));
     return this.#anchors;
+  }
+
+  /** Works out ahead what would otherwise be worked out in one stretch when it is first asked for. */
+  *prepare(what: "hashes" | "anchors"): Job<void> {
+    this.#hashes ??= yield* hashLines(this.outline);
+    if (what === "anchors") this.#anchors ??= yield* Anchors.from(this.#hashes, this.#address, this.#context);
   }
 
   anchor(line: number): string {

@@ -10,6 +10,9 @@ export const encode = (text: string): Uint8Array => encoder.encode(text);
 
 export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
 
+export const bytesAfterBom = (bytes: Uint8Array): Uint8Array =>
+  sameBytes(bytes.subarray(0, 3), encode(BOM)) ? bytes.subarray(3) : bytes;
+
 /** Null stands for an absent file. */
 export function sameBytes(a: Uint8Array | null, b: Uint8Array | null): boolean {
   if (!a || !b) return a === b;

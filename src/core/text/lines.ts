@@ -1,26 +1,16 @@
-/** The first index in `0..length` at which `reached` holds, given that it goes on holding. */
-export function bisect(length: number, reached: (index: number) => boolean): number {
-  let [low, high] = [0, length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (reached(middle)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
+import { atOnce } from "../contracts/pace.ts";
+import { bisect } from "./bisect.ts";
+import { boundary } from "./characters.ts";
+import { Outline } from "./outline.ts";
 
-function lineStarts(text: string): number[] {
-  const starts = [0];
-  let [feed, carriage] = [text.indexOf("\n"), text.indexOf("\r")];
-  while (feed >= 0 || carriage >= 0) {
-    const loneCarriage = carriage >= 0 && (feed < 0 || carriage < feed - 1);
-    const next = (loneCarriage ? carriage : feed) + 1;
-    starts.push(next);
-    if (feed >= 0 && feed < next) feed = text.indexOf("\n", next);
-    if (carriage >= 0 && carriage < next) carriage = text.indexOf("\r", next);
-  }
-  if (starts.at(-1) !== text.length) starts.push(text.length);
-  return starts;
+export { bisect };
+
+/** Where the ending begins of the line that lies between two offsets. */
+export function endOfLine(text: string, start: number, next: number): number {
+  let end = next;
+  if (end > start && text.charCodeAt(end - 1) === 10) end--;
+  if (end > start && text.charCodeAt(end - 1) === 13) end--;
+  return end;
 }
 
 /** Where the characters that take two code units are. */
@@ -29,39 +19,54 @@ const pairsIn = (text: string): number[] =>
 
 /** A text seen as lines, counted from 1. LF, CRLF and CR each end one, and a final ending starts no other. */
 export class Lines {
-  readonly text: string;
   readonly count: number;
-  readonly #starts: number[];
+  readonly length: number;
+  protected readonly outline: Outline;
+  readonly #starts: Int32Array;
   /** By line, and only for lines that were asked about. One long line may be asked about many times. */
   #pairs: Map<number, number[]> | undefined;
 
-  constructor(text: string) {
-    this.text = text;
-    this.#starts = lineStarts(text);
+  constructor(text: string | Outline) {
+    this.outline = typeof text === "string" ? atOnce(Outline.of(text)) : text;
+    this.#starts = this.outline.starts;
     this.count = this.#starts.length - 1;
+    this.length = this.outline.length;
+  }
+
+  /** For a large file this takes as much memory again, which `slice` does not. */
+  get text(): string {
+    return this.outline.text;
+  }
+
+  slice(start: number, end: number): string {
+    return this.outline.slice(start, end);
   }
 
   /** Past the last line, the end of the text. */
   start(line: number): number {
-    return this.#starts[line - 1] ?? this.text.length;
+    return this.#starts[line - 1] ?? this.length;
   }
 
   /** Where the line's ending begins. */
   end(line: number): number {
-    const start = this.start(line);
-    let end = this.start(line + 1);
-    if (end > start && this.text.charCodeAt(end - 1) === 10) end--;
-    if (end > start && this.text.charCodeAt(end - 1) === 13) end--;
-    return end;
+    if (line < 1 || line > this.count) return this.start(line + 1);
+    const { text, start } = this.outline.pieceAt(this.start(line));
+    return start + endOfLine(text, this.start(line) - start, this.start(line + 1) - start);
   }
 
   at(line: number): string {
-    return this.text.slice(this.start(line), this.end(line));
+    return this.slice(this.start(line), this.end(line));
   }
 
   /** Empty for a last line that has none. */
   ending(line: number): string {
-    return this.text.slice(this.end(line), this.start(line + 1));
+    return this.slice(this.end(line), this.start(line + 1));
+  }
+
+  /** `offset`, or the one before it if it would cut a character in half. */
+  boundary(offset: number): number {
+    const { text, start } = this.outline.pieceAt(offset);
+    return start + boundary(text, offset - start);
   }
 
   /** The end of a text that ends in a newline is on the line after its last. */

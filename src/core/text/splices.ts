@@ -35,8 +35,7 @@ export function spliceFor(span: Span, body: string, lines: Lines): Splice {
 
   const isFinished = text === "" || ENDS_LINE.test(text);
   const last = kind === "lines" ? lines.ending(span.last) : ending || "\n";
-  if (end < lines.text.length || lines.ending(lines.count))
-    return { start, end, text: isFinished ? text : text + last };
+  if (end < lines.length || lines.ending(lines.count)) return { start, end, text: isFinished ? text : text + last };
   // A text with no final line ending keeps that trait.
   return kind === "lines" ? { start, end, text, takesEnding: isFinished } : { start, end, text, lead: text && last };
 }
