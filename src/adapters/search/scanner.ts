@@ -6,6 +6,7 @@ import { NODE_FORMATS } from "../formats/index.ts";
 import { isProjected } from "../formats/table.ts";
 import { timed } from "../threads/timed.ts";
 import { limitOf, type SearchOptions } from "./options.ts";
+import { type PathList, pack } from "./path-list.ts";
 import { admission } from "./patterns/backtracking.ts";
 import { cancelled } from "./problems.ts";
 import { diskShelf } from "./scan/disk-shelf.ts";
@@ -14,10 +15,10 @@ import { portShelf } from "./scan/shelf.ts";
 import { locate, type Terms } from "./scan/tally.ts";
 import type { Pool } from "./threads/pool.ts";
 import type { WorkerApi } from "./worker.ts";
-import { lanesFor } from "./workers.ts";
+import { INLINE_LENGTH, lanesFor } from "./workers.ts";
 
 /** Work this small is tried on the calling thread, and moves to a worker if it outlasts `ms`. */
-const INLINE = { files: 64, length: 1 << 18, ms: 25, steps: 2e7 };
+const INLINE = { files: 64, length: INLINE_LENGTH, ms: 25, steps: 2e7 };
 
 /** Undefined if the work needs a worker after all. */
 async function inline<T>(matcher: Matcher, work: (terms: Terms) => Promise<Result<T>>): Promise<Result<T> | undefined> {
@@ -25,6 +26,19 @@ async function inline<T>(matcher: Matcher, work: (terms: Terms) => Promise<Resul
   const admits = process.versions.bun ? admission(matcher, INLINE.steps) : undefined;
   const result = await work({ matcher, timeoutMs: INLINE.ms, timed, formats: NODE_FORMATS, admits });
   return !result.ok && isKind(result.problem, "match-timeout") ? undefined : result;
+}
+
+/** Dealt in turn, since large files tend to be neighbours. */
+const dealt = <T>(items: readonly T[], lane: number, lanes: number): T[] =>
+  items.filter((_, at) => at % lanes === lane);
+
+const shares = new WeakMap<readonly string[], PathList[]>();
+
+function sharesOf(files: readonly string[]): PathList[] {
+  const lanes = lanesFor(files.length);
+  const lists = shares.get(files) ?? Array.from({ length: lanes }, (_, lane) => pack(dealt(files, lane, lanes)));
+  shares.set(files, lists);
+  return lists;
 }
 
 /** Globs, regular expressions, JSONPath and XPath: the dialects that read the texts themselves. */
@@ -41,16 +55,14 @@ export function createScanner({ files, root }: SearchOptions, { run }: Pool<Work
 
   async function findInWorkers({ matcher, corpus, timeoutMs, maxFileBytes, signal }: Query): Promise<Result<Found>> {
     const request = { matcher, root, timeoutMs: limitOf(timeoutMs), maxFileBytes: limitOf(maxFileBytes) };
-    const lanes = lanesFor(corpus.files.length);
     if (signal.aborted) return cancelled();
     // One lane's failure is the answer, so it stops the others.
     const stop = new AbortController();
     const abort = () => stop.abort(cancelled());
     signal.addEventListener("abort", abort);
     const results = await Promise.all(
-      Array.from({ length: lanes }, async (_, lane) => {
-        const isMine = (_item: unknown, at: number): boolean => at % lanes === lane;
-        const share = { files: corpus.files.filter(isMine), texts: corpus.texts.filter(isMine) };
+      sharesOf(corpus.files).map(async (files, lane, { length: lanes }) => {
+        const share = { files, texts: dealt(corpus.texts, lane, lanes) };
         const result = await run((worker) => worker.scan({ ...request, ...share }), stop.signal);
         if (!result.ok) stop.abort(result);
         return result.ok ? result.value : { hits: [], skipped: [] };

@@ -1,24 +1,28 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { expose, wrap } from "comlink";
 import { ok, type Result } from "../../core/contracts/result.ts";
-import type { Corpus, Found, Match, Source } from "../../core/ports/search.ts";
+import type { Found, Hit, Listing, Match, Source } from "../../core/ports/search.ts";
 import type { Matcher } from "../../parser/index.ts";
 import { NODE_FORMATS as formats } from "../formats/index.ts";
 import { endpoint, type Port } from "../threads/channel.ts";
 import { type Timed, timed } from "../threads/timed.ts";
-import { type IndexHost, type IndexRequest, type PathList, unpack } from "./indexed/request.ts";
+import type { IndexHost, IndexRequest } from "./indexed/request.ts";
 import type { IndexService } from "./indexed/service.ts";
+import { type PathList, unpack } from "./path-list.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
 import { type Superset, supersetOf } from "./patterns/superset.ts";
 import { candidatesOf } from "./scan/candidates.ts";
 import { diskShelf } from "./scan/disk-shelf.ts";
+import { listingOf } from "./scan/listing.ts";
 import { scan } from "./scan/scan.ts";
 import { portShelf } from "./scan/shelf.ts";
 import { locate } from "./scan/tally.ts";
 import { watchOver } from "./threads/start.ts";
 
-export interface ScanRequest extends Corpus {
+export interface ScanRequest {
   matcher: Matcher;
+  files: PathList;
+  texts: readonly Source[];
   root: string | undefined;
   timeoutMs: number;
   maxFileBytes: number;
@@ -27,6 +31,7 @@ export interface ScanRequest extends Corpus {
 export interface WorkerApi {
   locate(matcher: Matcher, source: Source, timeoutMs: number): Promise<Result<Match[]>>;
   scan(request: ScanRequest): Promise<Result<Found>>;
+  list(matcher: Matcher, root: string, hits: Hit[], timeoutMs: number): Promise<Result<(Listing | undefined)[]>>;
   /** NaN for a path that has none. */
   stamps(root: string, paths: PathList): Promise<Result<Float64Array>>;
   findIndexed(request: IndexRequest): Promise<Result<Found>>;
@@ -48,21 +53,25 @@ function serve(port: Port): void {
   const api: WorkerApi = {
     locate: (matcher, source, timeoutMs) => locate({ matcher, timeoutMs, timed: limited, formats }, source),
     async scan(request) {
-      const { matcher, root, files, maxFileBytes } = request;
+      const { matcher, root, maxFileBytes } = request;
+      const files = unpack(request.files);
       const regex = isTextual(matcher) ? regexOf(matcher) : undefined;
       if (regex?.ok === false) return regex;
-      const { lineByLine, filter }: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
+      const { lineByLine, filter, cut }: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
       const shelf = root === undefined ? portShelf(host) : diskShelf(root);
       const candidates =
         root === undefined || filter === undefined
           ? files.map((path) => ({ path }))
-          : candidatesOf(shelf, { root, filter, lineByLine }, files, maxFileBytes);
+          : candidatesOf(shelf, { root, filter, lineByLine, cut }, files, maxFileBytes);
       return scan({ ...request, shelf, candidates, lineByLine, timed: limited, formats });
     },
-    async stamps(root, paths) {
-      const entries = await diskShelf(root).entries(unpack(paths));
-      return ok(new Float64Array(entries.map((entry) => entry?.stamp ?? Number.NaN)));
+    async list(matcher, root, hits, timeoutMs) {
+      const [terms, shelf] = [{ matcher, timeoutMs, timed: limited, formats }, diskShelf(root)];
+      const listings: (Listing | undefined)[] = [];
+      for (const hit of hits) listings.push(await listingOf(terms, shelf, hit));
+      return ok(listings);
     },
+    stamps: async (root, paths) => ok(diskShelf(root).stamps(unpack(paths))),
     async findIndexed(request) {
       index ??= (await import("./indexed/service.ts")).createIndexService(host);
       return index.find(request);

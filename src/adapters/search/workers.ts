@@ -4,7 +4,10 @@ import type { Reader } from "./scan/shelf.ts";
 import { createPool, type Pool } from "./threads/pool.ts";
 import type { WorkerApi } from "./worker.ts";
 
-const MAX_LANES = Math.min(availableParallelism(), 4);
+/** Work on no more text than this is not worth a worker. */
+export const INLINE_LENGTH = 1 << 18;
+
+export const MAX_LANES = Math.min(availableParallelism(), 4);
 const FILES_PER_LANE = 256;
 /** Room beyond the lanes, so that runaway patterns leave workers for the rest. */
 const POOL_SIZE = MAX_LANES + 6;

@@ -15,6 +15,9 @@ const LISTED_UNREAD = 1024 * 1024;
 const POINTED_UNREAD = 16 * LISTED_UNREAD;
 const EXCERPT = 160;
 
+export const isReadToList = (size: number, points: boolean): boolean =>
+  size <= (points ? POINTED_UNREAD : LISTED_UNREAD);
+
 type Location = Omit<Listing, "tokens" | "lines">;
 
 /** Where a match is, with enough of its line to judge it by. */
@@ -29,10 +32,10 @@ export function locationOf(resource: Resource, { start, end, locator, value }: M
 
 const measuresOf = ({ lines }: Resource): Listing => ({ tokens: weightOf(lines.text.length), lines: lines.count });
 
-/** How a text would be listed for each of some matches. An index keeps these, so a change needs a new version of it. */
-export function listingsOf({ key, mimetype, text }: Source, matches: readonly Match[]): Listing[] {
+/** How a text would be listed for each match, or for none. An index keeps these, so a change needs a new version of it. */
+export function listingsOf({ key, mimetype, text }: Source, matches: readonly (Match | undefined)[]): Listing[] {
   const resource = { address: key, mimetype, channel: "", lines: new AnchoredLines(text, key, 0), anchored: false };
-  return matches.map((match) => ({ ...measuresOf(resource), ...locationOf(resource, match) }));
+  return matches.map((match) => ({ ...measuresOf(resource), ...(match && locationOf(resource, match)) }));
 }
 
 async function soleLocation(
@@ -69,8 +72,7 @@ export async function describe(
   if (size === undefined) return undefined;
   const points = found && (found.hit.count === 1 || found.matcher.dialect === "semantic");
   const unread = [{ path, mimetype: mimetypeOf(path), tokens: weightOf(size), ...count }];
-  if (size > (points ? POINTED_UNREAD : LISTED_UNREAD))
-    return (await isHiddenLink(locator, context)) ? undefined : unread;
+  if (!isReadToList(size, points === true)) return (await isHiddenLink(locator, context)) ? undefined : unread;
 
   const read = await locator.read();
   if (!read.ok) {

@@ -1,12 +1,12 @@
 import { unwrap } from "../../../core/contracts/result.ts";
-import type { Found, Hit, Match } from "../../../core/ports/search.ts";
+import { byKey, onPage, totalsOf } from "../../../core/operations/matching.ts";
+import type { Found, Hit } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import type { Shelf } from "../scan/shelf.ts";
 import type { Catalog } from "./catalog.ts";
-import { contentOf, type Ranked } from "./chunks.ts";
 import type { Facet } from "./facet.ts";
-import { type Holding, type Holdings, holdingsOf, type Selection } from "./holdings.ts";
-import { listingsAt } from "./listings.ts";
+import { type Holdings, hitOf, holdingsOf, type Selection } from "./holdings.ts";
+import { rankedHits, type Scored, scoredAmong } from "./ranking.ts";
 import { type IndexHost, type IndexRequest, relationOf } from "./request.ts";
 import { relate, SYMBOLS } from "./symbols.ts";
 import { rankByVector, vectorsFacet } from "./vectors.ts";
@@ -26,50 +26,20 @@ function holdings({ catalog, shelf, host }: Inquiry, facet: Facet, selection: Se
   return holdingsOf({ catalog, facet, shelf, report }, selection);
 }
 
-/** The holders of each of some contents, in the order of their keys. */
-function holdersOf(contents: Iterable<number>, held: Holding[]): Map<number, Holding[]> {
-  const holders = new Map<number, Holding[]>();
-  for (const content of contents) holders.set(content, []);
-  for (const holding of held) holders.get(holding.content)?.push(holding);
-  for (const copies of holders.values()) if (copies.length > 1) copies.sort((a, b) => (a.key < b.key ? -1 : 1));
-  return holders;
+/** What `~` has found, in the tiers that `rankedHits` takes. */
+interface Ranking {
+  tiers: Scored[][];
+  skipped: string[];
 }
 
-const hitOf = ({ key, realPath, length }: Holding, matches: Match[]): Hit =>
-  realPath === undefined
-    ? { key, length, count: matches.length, matches }
-    : { key, realPath, length, count: matches.length, matches };
-
-/** Best first. The files on the request's page get their listings. */
-async function rankedHits({ request, database }: Inquiry, ranked: Ranked[], held: Holding[]): Promise<Hit[]> {
-  const holders = holdersOf(
-    ranked.map(([chunk]) => contentOf(chunk)),
-    held,
-  );
-  const [first, last] = request.page ?? [1, 0];
-  const texts = new Set(request.texts.map(({ key }) => key));
-  const hits: Hit[] = [];
-  const listed = new Map<Hit, number>();
-  for (const [chunk, start, end] of ranked) {
-    for (const holding of holders.get(contentOf(chunk)) ?? []) {
-      const hit = hitOf(holding, [{ start, end }]);
-      const rank = hits.push(hit);
-      if (rank >= first && rank <= last && hit.realPath === undefined && !texts.has(hit.key)) listed.set(hit, chunk);
-    }
-  }
-  const listings = await listingsAt(database, [...listed.values()]);
-  for (const [hit, chunk] of listed) hit.listing = listings.get(chunk);
-  return hits;
-}
-
-async function byWords(inquiry: Inquiry, selection: Selection, text: string): Promise<Found> {
+async function byWords(inquiry: Inquiry, selection: Selection, text: string): Promise<Ranking> {
   const { catalog, database } = inquiry;
   // Ranked while other workers take the stamps, and again if the index turns out to have been behind.
   const edition = await catalog.edition();
   const early = await rankByWords(database, text);
   const { held, left } = await holdings(inquiry, WORDS, selection);
-  const ranked = (await catalog.edition()) === edition ? early : await rankByWords(database, text);
-  return { hits: await rankedHits(inquiry, ranked, held), skipped: left };
+  const scores = (await catalog.edition()) === edition ? early : await rankByWords(database, text);
+  return { tiers: [scoredAmong(held, scores)], skipped: left };
 }
 
 /** Texts too long to embed have no similarity, so they follow the rest by their words, unless one is demanded. */
@@ -77,16 +47,15 @@ async function byMeaning(
   inquiry: Inquiry,
   { model, maxBytes }: NonNullable<IndexRequest["embedder"]>,
   text: string,
-): Promise<Found> {
+): Promise<Ranking> {
   const { request, selection, database, host } = inquiry;
   const embed = async (texts: string[]): Promise<number[][]> => unwrap(await host.embed(texts));
   const [vector = []] = await embed([text]);
   const { held, left } = await holdings(inquiry, vectorsFacet(`${vector.length} ${model}`, maxBytes, embed), selection);
-  const ranked = await rankByVector(database, vector, new Set(held.map(({ content }) => content)));
+  const scores = await rankByVector(database, vector, new Set(held.map(({ content }) => content)));
   const least = request.threshold ?? Number.NEGATIVE_INFINITY;
-  const similar = ranked.filter(([, , , distance]) => 1 - distance >= least);
-  const hits = await rankedHits(inquiry, similar, held);
-  if (request.threshold !== undefined || left.length === 0) return { hits, skipped: left };
+  const similar = scoredAmong(held, scores).filter(({ cost }) => 1 - cost >= least);
+  if (request.threshold !== undefined || left.length === 0) return { tiers: [similar], skipped: left };
 
   const rest = new Set(left);
   const paths = selection.paths.filter((path) => rest.has(path));
@@ -94,19 +63,23 @@ async function byMeaning(
     Array.from(await selection.stamps()).filter((_, at) => rest.has(selection.paths[at] ?? ""));
   const texts = selection.texts.filter(({ key }) => rest.has(key));
   const worded = await byWords(inquiry, { ...selection, paths, stamps, texts }, text);
-  return { hits: [...hits, ...worded.hits], skipped: worded.skipped };
+  return { tiers: [similar, ...worded.tiers], skipped: worded.skipped };
 }
 
 async function bySymbol(inquiry: Inquiry): Promise<Found> {
   const { request, selection, database } = inquiry;
   const { held, left } = await holdings(inquiry, SYMBOLS, selection);
   const answer = await relate(database, relationOf(request.matcher.raw), new Set(held.map(({ content }) => content)));
-  const holders = holdersOf(answer.keys(), held);
-  const hits = [...answer].flatMap(
-    ([content, matches]) => holders.get(content)?.map((each) => hitOf(each, matches)) ?? [],
-  );
   const unselected = new Set(selection.paths.slice(request.selected));
-  return { hits: hits.filter(({ key }) => !unselected.has(key)), skipped: left.filter((key) => !unselected.has(key)) };
+  const hits: Hit[] = [];
+  for (const holding of held) {
+    const matches = answer.get(holding.content);
+    if (matches && !unselected.has(holding.key)) hits.push(hitOf(holding, matches));
+  }
+  const skipped = left.filter((key) => !unselected.has(key));
+  return request.page
+    ? { hits: onPage(hits.sort(byKey), request.page), totals: totalsOf(hits), skipped }
+    : { hits, skipped };
 }
 
 export async function answer(inquiry: Inquiry): Promise<Found> {
@@ -114,5 +87,7 @@ export async function answer(inquiry: Inquiry): Promise<Found> {
   if (matcher.dialect === "graph") return bySymbol(inquiry);
   const text = matcher.raw.slice(1).trim();
   if (text === "") return { hits: [], skipped: [] };
-  return embedder ? byMeaning(inquiry, embedder, text) : byWords(inquiry, inquiry.selection, text);
+  const ranking = embedder ? byMeaning(inquiry, embedder, text) : byWords(inquiry, inquiry.selection, text);
+  const { tiers, skipped } = await ranking;
+  return { ...(await rankedHits(inquiry.database, inquiry.request, tiers)), skipped };
 }

@@ -9,6 +9,7 @@ export const UNINDEXABLE = -1;
 
 /** What a file held when it last had this stamp. */
 export interface Filed {
+  key: string;
   stamp: number | undefined;
   size: number;
   content: number;
@@ -21,11 +22,13 @@ export interface Catalog {
   /** Grows whenever any process adds or removes a content. */
   edition(): Promise<number>;
   files(facet: string): Promise<Map<string, Filed>>;
+  /** The same for each of some paths. */
+  filesAt(facet: string, paths: readonly string[]): Promise<(Filed | undefined)[]>;
   /** The ids of those hashes that are indexed. */
   ids(facet: string, hashes: string[]): Promise<Map<string, number>>;
   /** Adds contents by hash, with the statements that index each. */
   add(facet: string, contents: Map<string, InStatement[]>): Promise<void>;
-  file(facet: string, files: [string, Filed][]): Promise<void>;
+  file(facet: string, files: Filed[]): Promise<void>;
   /** Keeps contents that no file holds for a day. */
   keep(ids: number[]): Promise<void>;
   /** Forgets the files that `isGone` names, and removes every content that is then of no use. */
@@ -40,6 +43,8 @@ const EDITION = `SELECT (${REMOVALS}) + total(seq) FROM sqlite_sequence`;
 
 export function createCatalog(database: Connection): Catalog {
   const remembered = new Map<string, Map<string, Filed>>();
+  /** The last answer of `filesAt` for each facet, until `remembered` changes. */
+  const aligned = new Map<string, { paths: readonly string[]; filed: (Filed | undefined)[] }>();
   let removals: number | undefined;
 
   const numberFrom = async (query: string): Promise<number> =>
@@ -57,7 +62,7 @@ export function createCatalog(database: Connection): Catalog {
     const loaded = new Map(
       rows.map(([path, stamp, size, content]) => [
         path,
-        { stamp: stamp === null ? undefined : Number(stamp), size, content },
+        { key: path, stamp: stamp === null ? undefined : Number(stamp), size, content },
       ]),
     );
     remembered.set(facet, loaded);
@@ -94,18 +99,28 @@ export function createCatalog(database: Connection): Catalog {
     files,
     ids,
     add,
+    async filesAt(facet, paths) {
+      const last = aligned.get(facet);
+      if (last?.paths === paths) return last.filed;
+      const known = await files(facet);
+      const filed = paths.map((path) => known.get(path));
+      aligned.set(facet, { paths, filed });
+      return filed;
+    },
     edition: () => numberFrom(EDITION),
     async isUndisturbed() {
       const before = removals;
       removals = await numberFrom(REMOVALS);
-      if (removals !== before) remembered.clear();
-      return removals === before;
+      if (removals === before) return true;
+      remembered.clear();
+      aligned.clear();
+      return false;
     },
     async file(facet, changed) {
       if (changed.length === 0) return;
       // A stamp is kept as text, since SQLite's JSON rounds a number to 15 digits.
       const rows = JSON.stringify(
-        changed.map(([path, { stamp, size, content }]) => [path, stamp?.toString(), size, content]),
+        changed.map(({ key, stamp, size, content }) => [key, stamp?.toString(), size, content]),
       );
       unwrap(
         await database.write([
@@ -122,7 +137,8 @@ export function createCatalog(database: Connection): Catalog {
         ]),
       );
       const known = await files(facet);
-      for (const [path, filed] of changed) known.set(path, filed);
+      for (const filed of changed) known.set(filed.key, filed);
+      aligned.delete(facet);
     },
     async keep(kept) {
       if (kept.length === 0) return;
@@ -142,6 +158,7 @@ export function createCatalog(database: Connection): Catalog {
       ).map(({ rows }) => Number(rows[0]?.[0]));
       if (before === removals) removals = after;
       for (const known of remembered.values()) for (const path of gone) known.delete(path);
+      aligned.clear();
     },
   };
 }

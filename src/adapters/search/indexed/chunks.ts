@@ -2,7 +2,7 @@ import type { InStatement } from "@libsql/client/sqlite3";
 import type { Match } from "../../../core/ports/search.ts";
 import { boundary } from "../../../core/text/characters.ts";
 import type { Connection } from "../../storage/connection.ts";
-import { select, sql } from "./database.ts";
+import { select, selectColumns, sql } from "./database.ts";
 import { CHUNK_BITS, NEW_CONTENT } from "./schema.ts";
 
 const CHUNK_LENGTH = 1500;
@@ -44,23 +44,41 @@ export const addChunks = (chunks: Match[]): InStatement =>
     JSON.stringify(chunks),
   );
 
-export type Ranked = [chunk: number, start: number, end: number, cost: number];
+/** Where each of some chunks is in its text. */
+export async function spansAt(database: Connection, chunks: number[]): Promise<Map<number, Match>> {
+  const rows = await select<[number, number, number]>(
+    database,
+    "id, start, end",
+    "FROM chunks WHERE id IN (SELECT value FROM json_each(?))",
+    JSON.stringify(chunks),
+  );
+  return new Map(rows.map(([id, start, end]) => [id, { start, end }]));
+}
 
-export const contentOf = (chunk: number): number => Math.floor(chunk / 2 ** CHUNK_BITS);
+/** Each content's best chunk, by the content's id. A lower cost is better. */
+export type Scores = Map<number, { chunk: number; cost: number }>;
 
-/** Each content's best chunk, best first. `scoring` selects the `id` and `cost` of chunks. */
+/** Costs cross from the database as whole numbers, which are far quicker to write and to read. */
+const COST_SCALE = 1e15;
+
+/** `scoring` selects the `id` and `cost` of chunks, each content's in rising order. */
 export async function bestChunks(
   database: Connection,
   scoring: string,
   ...args: (string | Uint8Array)[]
-): Promise<Ranked[]> {
-  // The LIMIT keeps the scoring apart from the grouping, inside which bm25() cannot run.
-  const ranked = await select<Ranked>(
+): Promise<Scores> {
+  // The LIMIT keeps the scoring apart from the aggregate, inside which bm25() cannot run.
+  const [chunks = [], costs = []] = await selectColumns(
     database,
-    "id, start, end, cost",
-    `FROM (SELECT id, min(cost) AS cost FROM (${scoring} LIMIT -1) GROUP BY id >> ${CHUNK_BITS})
-     CROSS JOIN chunks USING (id) WHERE cost NOTNULL`,
+    ["id", `CAST(cost * ${COST_SCALE} AS INTEGER)`],
+    `FROM (${scoring} LIMIT -1) WHERE cost NOTNULL`,
     ...args,
   );
-  return ranked.sort((a, b) => a[3] - b[3]);
+  const scores: Scores = new Map();
+  chunks.forEach((chunk, at) => {
+    const content = Math.floor(chunk / 2 ** CHUNK_BITS);
+    const cost = (costs[at] ?? 0) / COST_SCALE;
+    if (cost < (scores.get(content)?.cost ?? Number.POSITIVE_INFINITY)) scores.set(content, { chunk, cost });
+  });
+  return scores;
 }

@@ -1,7 +1,7 @@
-import type { Hit, Source } from "../../../core/ports/search.ts";
+import type { Hit, Match, Source } from "../../../core/ports/search.ts";
 import type { Entry } from "../scan/shelf.ts";
 import { isBinaryFile } from "../scan/texts.ts";
-import { UNINDEXABLE } from "./catalog.ts";
+import { type Filed, UNINDEXABLE } from "./catalog.ts";
 import { type Item, itemOf, type Refresh, refreshItems } from "./refresh.ts";
 
 export interface Selection {
@@ -14,9 +14,15 @@ export interface Selection {
 }
 
 /** A file or a source, and the content that it has now. */
-export interface Holding extends Omit<Hit, "count" | "matches"> {
-  content: number;
+export interface Holding extends Omit<Filed, "stamp"> {
+  /** Set when links lead the path elsewhere. */
+  realPath?: string;
 }
+
+export const hitOf = ({ key, realPath, size: length }: Holding, matches: Match[]): Hit =>
+  realPath === undefined
+    ? { key, length, count: matches.length, matches }
+    : { key, realPath, length, count: matches.length, matches };
 
 export interface Holdings {
   held: Holding[];
@@ -44,6 +50,7 @@ export async function holdingsOf(refresh: Refresh, selection: Selection): Promis
   const { paths, texts } = selection;
   const maxBytes = Math.min(facet.maxBytes, selection.maxFileBytes);
   const known = await catalog.files(facet.name);
+  const recorded = await catalog.filesAt(facet.name, paths);
   const stamps = await selection.stamps();
   const holdings: Holdings = { held: [], left: [] };
 
@@ -52,10 +59,10 @@ export async function holdingsOf(refresh: Refresh, selection: Selection): Promis
     else if (holding.content > 0) holdings.held.push(holding);
   }
 
-  const doubtful = paths.filter((key, at) => {
-    const filed = known.get(key);
+  const doubtful = paths.filter((_, at) => {
+    const filed = recorded[at];
     if (!filed || filed.stamp !== (stamps[at] ?? Number.NaN) || filed.size > maxBytes) return true;
-    hold({ key, length: filed.size, content: filed.content });
+    hold(filed);
     return false;
   });
   const before = doubtful.map((path) => known.get(path)?.content);
@@ -77,7 +84,7 @@ export async function holdingsOf(refresh: Refresh, selection: Selection): Promis
 
   for (const { key, item } of items) {
     const link = "path" in item.origin && item.origin.path !== key ? { realPath: item.origin.path } : {};
-    hold({ key, ...link, length: item.size, content: item.content });
+    hold({ key, ...link, size: item.size, content: item.content });
   }
 
   const gone = new Set(doubtful.filter((path) => known.has(path) && resolved.get(path)?.path !== path));

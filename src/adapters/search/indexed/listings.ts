@@ -1,16 +1,15 @@
 import type { InStatement } from "@libsql/client/sqlite3";
 import { listingsOf } from "../../../core/operations/catalog.ts";
 import type { Listing, Match, Source } from "../../../core/ports/search.ts";
-import { FORMATS } from "../../formats/table.ts";
 import type { Connection } from "../../storage/connection.ts";
+import { hasOneChannel } from "../scan/texts.ts";
 import { FIRST_CHUNK } from "./chunks.ts";
 import { select, sql } from "./database.ts";
 
-/** A text that may have a second channel gets none, since that is listed too. */
 export const addListings = (source: Source, chunks: Match[]): InStatement =>
   sql(
     `INSERT INTO listings SELECT ${FIRST_CHUNK} + key, value FROM json_each(?)`,
-    JSON.stringify(FORMATS.get(source.mimetype)?.readable ? [] : listingsOf(source, chunks)),
+    JSON.stringify(hasOneChannel(source.mimetype) ? listingsOf(source, chunks) : []),
   );
 
 /** By the id of their chunk. */

@@ -16,12 +16,14 @@ export interface Refresh {
 }
 
 /** Something to index. Until it is indexed, its `content` says why it has none. */
-export interface Item extends Filed {
+export interface Item extends Omit<Filed, "key"> {
   origin: Entry | Source;
   hash?: string;
 }
 
 const MAX_BATCH_ITEMS = 256;
+/** Their rows are copied several times on the way to the database. */
+const SETTLED_AT_ONCE = 2000;
 
 const hashOf = (mimetype: string, content: string | Uint8Array): string =>
   createHash("sha256").update(`${mimetype}\0`).update(content).digest("base64url").slice(0, 24);
@@ -58,7 +60,7 @@ async function settle({ catalog, facet }: Refresh, items: Item[], isFinal: boole
     items.flatMap(({ hash }) => hash ?? []),
   );
   const known = await catalog.files(facet.name);
-  const [missing, changed, texts]: [Item[], [string, Filed][], number[]] = [[], [], []];
+  const [missing, changed, texts]: [Item[], Filed[], number[]] = [[], [], []];
   for (const item of items) {
     const id = item.hash === undefined ? undefined : ids.get(item.hash);
     item.content = id ?? item.content;
@@ -66,7 +68,7 @@ async function settle({ catalog, facet }: Refresh, items: Item[], isFinal: boole
     if (item.hash !== undefined && id === undefined && !isFinal) missing.push(item);
     else if ("text" in origin) texts.push(content);
     else if (known.get(origin.path)?.content !== content || known.get(origin.path)?.stamp !== stamp) {
-      changed.push([origin.path, { stamp, size, content }]);
+      changed.push({ key: origin.path, stamp, size, content });
     }
   }
   await catalog.file(facet.name, changed);
@@ -96,9 +98,12 @@ async function index(refresh: Refresh, batch: Item[]): Promise<void> {
 
 /** Finds or makes the content of each item. Only texts that the index has never seen are indexed, or counted. */
 export async function refreshItems(refresh: Refresh, items: Item[]): Promise<void> {
-  if (items.length === 0) return;
-  for (const item of items) await load(refresh.shelf, item);
-  const missing = await settle(refresh, items, false);
+  const missing: Item[] = [];
+  for (let from = 0; from < items.length; from += SETTLED_AT_ONCE) {
+    const some = items.slice(from, from + SETTLED_AT_ONCE);
+    for (const item of some) await load(refresh.shelf, item);
+    missing.push(...(await settle(refresh, some, false)));
+  }
   if (missing.length > 0) await refresh.report(0, missing.length);
 
   let [from, bytes] = [0, 0];

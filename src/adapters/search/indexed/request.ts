@@ -2,14 +2,8 @@ import type { Result } from "../../../core/contracts/result.ts";
 import type { Source } from "../../../core/ports/search.ts";
 import type { Interval } from "../../../core/text/intervals.ts";
 import type { Matcher } from "../../../parser/index.ts";
+import type { PathList } from "../path-list.ts";
 import type { Reader } from "../scan/shelf.ts";
-
-/** Paths with a NUL between them. One long string crosses to a thread far faster than many short ones. */
-export type PathList = string;
-
-export const pack = (paths: readonly string[]): PathList => paths.join("\0");
-
-export const unpack = (list: PathList): string[] => (list === "" ? [] : list.split("\0"));
 
 export interface IndexRequest {
   matcher: Matcher;

@@ -2,12 +2,13 @@ import { FencelineError, fail, ok, type Result, unwrap } from "../../../core/con
 import type { Found } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import { IN_MEMORY } from "../../storage/database-file.ts";
+import { type PathList, unpack } from "../path-list.ts";
 import { diskShelf } from "../scan/disk-shelf.ts";
 import { portShelf } from "../scan/shelf.ts";
 import { answer } from "./answer.ts";
 import { type Catalog, createCatalog } from "./catalog.ts";
 import { discard, isDamage, openIndex } from "./database.ts";
-import { type IndexHost, type IndexRequest, type PathList, unpack } from "./request.ts";
+import type { IndexHost, IndexRequest } from "./request.ts";
 
 /** The index, as its worker keeps it. It takes one call at a time. */
 export interface IndexService {
@@ -20,8 +21,6 @@ interface Open {
   catalog: Catalog;
   /** The members that the index was last cut down to. */
   members?: { list: PathList; paths: Set<string> };
-  /** The last request's files. The same strings again are quicker to look up than equal ones. */
-  files?: { list: PathList; paths: string[] };
 }
 
 const ATTEMPTS = 4;
@@ -52,8 +51,7 @@ export function createIndexService(host: IndexHost): IndexService {
 
     const isNew = open.members?.list !== request.members;
     const members = open.members && !isNew ? open.members.paths : new Set(unpack(request.members));
-    if (open.files?.list !== request.files) open.files = { list: request.files, paths: unpack(request.files) };
-    const { paths } = open.files;
+    const paths = unpack(request.files);
     const stamps = async (): Promise<Float64Array> => unwrap(await host.stamps());
     const selection = { paths, stamps, texts, maxFileBytes, isMember: (path: string) => members.has(path) };
     const shelf = root === undefined ? portShelf(host) : diskShelf(root);

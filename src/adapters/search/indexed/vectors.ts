@@ -1,5 +1,5 @@
 import type { Connection } from "../../storage/connection.ts";
-import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Ranked } from "./chunks.ts";
+import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Scores } from "./chunks.ts";
 import { sql } from "./database.ts";
 import type { Facet } from "./facet.ts";
 import { addListings } from "./listings.ts";
@@ -34,7 +34,7 @@ export function vectorsFacet(model: string, maxBytes: number, embed: Embed): Fac
 }
 
 /** Ranks `contents` by cosine distance, every chunk of them, so that the order is exact. */
-export const rankByVector = (database: Connection, vector: number[], contents: Iterable<number>): Promise<Ranked[]> =>
+export const rankByVector = (database: Connection, vector: number[], contents: Iterable<number>): Promise<Scores> =>
   bestChunks(
     database,
     `SELECT vectors.id, vector_distance_cos(embedding, ?) AS cost FROM json_each(?) CROSS JOIN vectors

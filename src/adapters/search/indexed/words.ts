@@ -1,5 +1,5 @@
 import type { Connection } from "../../storage/connection.ts";
-import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Ranked } from "./chunks.ts";
+import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Scores } from "./chunks.ts";
 import { sql } from "./database.ts";
 import type { Facet } from "./facet.ts";
 import { addListings } from "./listings.ts";
@@ -49,11 +49,11 @@ export const WORDS: Facet = {
 };
 
 /** Ranks by BM25 the contents that have any of the words. Only quoted letters and digits reach the query. */
-export async function rankByWords(database: Connection, text: string): Promise<Ranked[]> {
+export async function rankByWords(database: Connection, text: string): Promise<Scores> {
   const all = [...new Set(wordsOf(text).map((word) => word.toLowerCase()))];
   const telling = all.filter((word) => !FILLERS.has(word));
   const words = (telling.length > 0 ? telling : all).slice(0, MAX_QUERY_WORDS);
-  if (words.length === 0) return [];
+  if (words.length === 0) return new Map();
   const query = words.map((word) => `"${word}"`).join(" OR ");
   return bestChunks(database, "SELECT rowid AS id, bm25(words) AS cost FROM words WHERE words MATCH ?", query);
 }

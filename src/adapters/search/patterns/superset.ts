@@ -7,6 +7,8 @@ export interface Superset {
   lineByLine: boolean;
   /** A pattern over bytes, in ripgrep's dialect, that matches wherever the original does. Absent if it matches anywhere. */
   filter?: string;
+  /** A character at which lines may be cut further: the pattern can neither see it nor tell it from a line's end. */
+  cut?: string;
 }
 
 /** Part of a filter, and whether it can match nothing at all. */
@@ -16,6 +18,8 @@ const NOTHING: Part = { source: "", optional: true };
 const ANYTHING: Part = { source: "[\\x00-\\xff]*", optional: true };
 const ASCII = String.fromCharCode(...Array(128).keys());
 const MOST_REPEATS = 1000;
+/** Common in minified code and source maps, whose lines are long. None is part of a word. The best is first. */
+const CUTS = [";", ",", '"'];
 
 const byte = (value: number): string => `\\x${value.toString(16).padStart(2, "0")}`;
 
@@ -34,12 +38,14 @@ const hasOwnBytes = (value: number): boolean => value > 127 && value !== 0xfffd 
 /** What the filter cannot say, it leaves out: look-arounds and line anchors go, and a back-reference is any text. */
 export function supersetOf(regex: RegExp): Superset {
   let lineByLine = true;
+  let cuts = CUTS;
 
   function bytesOf(node: Single): { set: string; wide: boolean; feed: boolean } {
     const runs = [...ASCII.matchAll(runOf(node, regex))];
     const feed = runs.some(([run]) => run.includes("\n"));
     const wide = isWide(node, regex);
     if (feed) lineByLine = false;
+    cuts = cuts.filter((cut) => !runs.some(([run]) => run.includes(cut)));
     const ranges = runs.map(({ index, 0: run }) => `${byte(index)}-${byte(index + run.length - 1)}`);
     return { set: `[${ranges.join("")}${feed ? "\\r" : ""}${wide ? "\\x80-\\xff" : ""}]`, wide, feed };
   }
@@ -73,7 +79,8 @@ export function supersetOf(regex: RegExp): Superset {
       lineByLine = false;
       return ANYTHING;
     }
-    // A look-around is visited only to learn whether it can see a line feed.
+    if (node.kind === "start" || node.kind === "end") cuts = [];
+    // A look-around is visited only to learn what it can see.
     if ("alternatives" in node) choice(node.alternatives, false);
     const isBoundary = node.kind === "word" && !node.negate && !(regex.ignoreCase && regex.unicode);
     return isBoundary ? { source: "\\b", optional: true } : NOTHING;
@@ -100,5 +107,5 @@ export function supersetOf(regex: RegExp): Superset {
   const syntax = syntaxOf(regex);
   if (!syntax) return { lineByLine: false };
   const { source, optional } = choice(syntax.alternatives, true);
-  return optional ? { lineByLine } : { lineByLine, filter: `(?-u)${source}` };
+  return optional ? { lineByLine } : { lineByLine, filter: `(?-u)${source}`, cut: lineByLine ? cuts[0] : undefined };
 }

@@ -1,6 +1,6 @@
 import { mimetypeOf } from "../../../core/text/mimetypes.ts";
 import { isProjected } from "../../formats/table.ts";
-import { type Candidate, type Sieve, sift } from "./ripgrep.ts";
+import { type Candidate, MAX_LINES_BYTES, type Sieve, sift } from "./ripgrep.ts";
 import type { Entry, Shelf } from "./shelf.ts";
 import { isBinaryFile, isLong } from "./texts.ts";
 
@@ -30,15 +30,18 @@ export async function* candidatesOf(
   for (const entry of await shelf.entries(paths.filter((path) => !siftable.has(path)))) {
     if (entry && (await isSiftable(shelf, entry, maxFileBytes))) siftable.set(entry.path, entry.size);
   }
-  const sifted: string[] = [];
-  const direct: string[] = [];
+  const [small, large, direct]: [string[], string[], string[]] = [[], [], []];
   let bytes = 0;
   for (const path of paths) {
     const size = siftable.get(path);
-    (size === undefined || size > maxFileBytes ? direct : sifted).push(path);
+    (size === undefined || size > maxFileBytes ? direct : size > MAX_LINES_BYTES ? large : small).push(path);
     bytes += size ?? 0;
   }
   const isWorthIt = bytes >= WORTH_SIFTING_BYTES;
-  if (isWorthIt) yield* sift(sieve, sifted, (path) => siftable.delete(path));
+  const forget = (path: string): boolean => siftable.delete(path);
+  if (isWorthIt) {
+    yield* sift(sieve, small, forget);
+    yield* sift({ ...sieve, isStreamed: true }, large, forget);
+  }
   for (const path of isWorthIt ? direct : paths) yield { path };
 }

@@ -11,9 +11,15 @@ const TICK_MS = 2000;
 const stampOf = ({ ctimeMs, mtimeMs, ino, size }: Stats): number =>
   ctimeMs + (mtimeMs % 1e9) * Math.SQRT2 + (ino % 1e9) * Math.E + size * Math.PI;
 
-export function diskShelf(root: string): Shelf {
+export interface DiskShelf extends Shelf {
+  /** The stamp of each path's entry, or NaN. */
+  stamps(paths: readonly string[]): Float64Array;
+}
+
+export function diskShelf(root: string): DiskShelf {
   const settled = Date.now() - TICK_MS;
   const folders = new Map([[".", false]]);
+  let last = { prefix: "", isLinked: false };
   let buffer = Buffer.alloc(0);
 
   function isLinked(folder: string): boolean {
@@ -25,16 +31,29 @@ export function diskShelf(root: string): Shelf {
     return linked;
   }
 
+  /** Most files are beside the one before, which is quicker to see than to look their folder up. */
+  function isInLinked(path: string): boolean {
+    const prefix = path.slice(0, path.lastIndexOf("/") + 1);
+    if (prefix !== last.prefix) last = { prefix, isLinked: isLinked(dirname(path)) };
+    return last.isLinked;
+  }
+
   function entryOf(path: string): Entry | undefined {
     const stats = lstatSync(`${root}/${path}`);
-    if (stats.isSymbolicLink() || isLinked(dirname(path)))
-      return entryAt(path, placeOf(realpathSync.native(root), path));
+    if (stats.isSymbolicLink() || isInLinked(path)) return entryAt(path, placeOf(realpathSync.native(root), path));
     if (!stats.isFile()) return undefined;
     return { path, size: stats.size, stamp: stats.ctimeMs < settled ? stampOf(stats) : undefined };
   }
 
   return {
     entries: async (paths) => paths.map((path) => attempt(() => entryOf(path))),
+    stamps(paths) {
+      const stamps = new Float64Array(paths.length);
+      paths.forEach((path, at) => {
+        stamps[at] = attempt(() => entryOf(path))?.stamp ?? Number.NaN;
+      });
+      return stamps;
+    },
     async bytes({ path, realPath, size }, from, length) {
       const wanted = Math.min(length, size - from);
       if (buffer.length < wanted) buffer = Buffer.allocUnsafeSlow(wanted);

@@ -5,7 +5,7 @@ import { LINE_FEED } from "./texts.ts";
 /** A file that may match. */
 export interface Candidate {
   path: string;
-  /** Its lines that may match, when they were asked for and are few enough to hold. */
+  /** Its lines, or parts of lines, that may match, when they were asked for and are few enough to hold. */
   lines?: Uint8Array;
 }
 
@@ -13,18 +13,30 @@ export interface Sieve {
   root: string;
   filter: string;
   lineByLine: boolean;
+  /** Lines are reported in parts, which end at this character. */
+  cut?: string;
+  /** With more than one thread, ripgrep holds all that it has to say about a file in memory. */
+  isStreamed?: boolean;
 }
 
 /** What one command line may hold. */
 const ARGUMENT_BYTES = process.platform === "win32" ? 24_000 : 800_000;
-const MAX_LINES_BYTES = 8 << 20;
+export const MAX_LINES_BYTES = 8 << 20;
 /** It could wait for ever on a file that has just become a pipe. */
 const PATIENCE_MS = 10_000;
 
 // Files are named one by one, so no ignore file applies. They are read as plain bytes, as the matcher reads them.
-const FLAGS = "--no-config --no-ignore --max-depth=0 --text --encoding=none --no-mmap --threads=1 --null".split(" ");
+const FLAGS = "--no-config --no-ignore --max-depth=0 --text --encoding=none --no-mmap --null".split(" ");
 const LINES = ["--heading", "--with-filename", "--no-line-number"];
 const FILES = ["--files-with-matches", "--multiline"];
+
+function argumentsOf({ filter, lineByLine, cut, isStreamed }: Sieve): string[] {
+  // A second thread also picks ripgrep's other walker, which looks at each file once instead of three times.
+  const common = [...FLAGS, `--threads=${isStreamed ? 1 : 2}`, ...(lineByLine ? LINES : FILES)];
+  if (cut === undefined) return [...common, "--regexp", filter];
+  const rest = `(?-u:[^${cut}\\n]*)`;
+  return [...common, "--only-matching", "--regexp", rest + filter + rest];
+}
 
 function* batchesOf(paths: readonly string[]): Generator<string[]> {
   let [from, bytes] = [0, 0];
@@ -89,10 +101,10 @@ function unsearched(paths: string[], status: unknown, complaints: string): strin
 }
 
 /** Yields what ripgrep reports, and takes out of `doubtful` each file that it reported or ruled out. */
-async function* run({ root, filter, lineByLine }: Sieve, doubtful: Set<string>): AsyncGenerator<Candidate> {
+async function* run(sieve: Sieve, paths: string[], doubtful: Set<string>): AsyncGenerator<Candidate> {
+  const { root, lineByLine } = sieve;
   const { rgPath } = await import("@vscode/ripgrep");
-  const paths = [...doubtful];
-  const args = [...FLAGS, ...(lineByLine ? LINES : FILES), "--regexp", filter, "--", ...paths];
+  const args = [...argumentsOf(sieve), "--", ...paths];
   const child = spawn(rgPath, args, { cwd: root, env: {}, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
   const status = new Promise((resolve) => child.on("error", resolve).on("exit", resolve));
   const complaints = text(child.stderr).catch(() => "");
@@ -127,7 +139,7 @@ export async function* sift(
   for (const batch of batchesOf(paths)) {
     const doubtful = new Set(batch);
     try {
-      yield* run(sieve, doubtful);
+      yield* run(sieve, batch, doubtful);
     } catch {
       // It is not installed, or may not be run here.
     }

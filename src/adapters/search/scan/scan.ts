@@ -1,11 +1,11 @@
 import { done, type Result } from "../../../core/contracts/result.ts";
 import type { Corpus, Found } from "../../../core/ports/search.ts";
-import { decode } from "../../../core/text/encoding.ts";
+import { BOM, decode } from "../../../core/text/encoding.ts";
 import { mimetypeOf } from "../../../core/text/mimetypes.ts";
 import type { Candidate } from "./ripgrep.ts";
 import type { Entry, Shelf } from "./shelf.ts";
 import { createTally, type Tally, type Terms } from "./tally.ts";
-import { bytesOf, isBinaryFile, isLong, textIn, windowsOf, withoutBom } from "./texts.ts";
+import { bytesOf, isBinaryFile, isLong, textIn, windowsOf } from "./texts.ts";
 
 export interface Scan extends Terms {
   shelf: Shelf;
@@ -22,10 +22,12 @@ async function* piecesOf(
   entry: Entry,
   lines?: Uint8Array,
 ): AsyncGenerator<string> {
+  const sifted = lines && decode(lines);
   if (entry.size > maxFileBytes) {
     if (!(await isBinaryFile(shelf, entry))) throw new RangeError("The file is too large.");
-  } else if (lines) {
-    if (!(await isBinaryFile(shelf, entry))) yield withoutBom(decode(lines));
+  } else if (sifted !== undefined && !sifted.startsWith(BOM)) {
+    // Only the file itself can say whether a leading mark is its own or a stray one on a later line.
+    if (!(await isBinaryFile(shelf, entry))) yield sifted;
   } else if (lineByLine && isLong(entry)) {
     yield* windowsOf(shelf, entry);
   } else {

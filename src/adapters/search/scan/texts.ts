@@ -1,5 +1,5 @@
 import { unwrap } from "../../../core/contracts/result.ts";
-import { BOM, decode } from "../../../core/text/encoding.ts";
+import { decode, withoutBom } from "../../../core/text/encoding.ts";
 import { isBinary, mimetypeOf, SNIFF_BYTES } from "../../../core/text/mimetypes.ts";
 import { FORMATS, isProjected } from "../../formats/table.ts";
 import type { Entry, Shelf } from "./shelf.ts";
@@ -7,7 +7,8 @@ import type { Entry, Shelf } from "./shelf.ts";
 const WINDOW_BYTES = 1 << 20;
 export const LINE_FEED = 10;
 
-export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
+/** A text that may have a second channel gets no listing, since that is listed too. */
+export const hasOneChannel = (mimetype: string): boolean => !FORMATS.get(mimetype)?.readable;
 
 /** Whether it has no text, not even through a projection. */
 export const isBinaryFile = async (shelf: Shelf, entry: Entry): Promise<boolean> =>
