@@ -88,6 +88,13 @@ test("files that change between searches are seen as they are now", async () => 
   ]);
 });
 
+test("a byte-order mark on a later line is text, and one at the start is not", async () => {
+  const tree = { "stray.txt": "hay\n\uFEFFneedle\n", "own.txt": "\uFEFFneedle\n", ...BALLAST };
+  const { counts } = open(onDisk(tree));
+  expect(await counts(/\uFEFFneedle/, Object.keys(tree))).toEqual({ "stray.txt": 1 });
+  expect(await counts(/^needle/, Object.keys(tree))).toEqual({ "own.txt": 1 });
+});
+
 test("a pattern that ripgrep refuses is still answered", async () => {
   const tree = { "a.txt": "needle", ...BALLAST };
   expect(await open(onDisk(tree)).counts(/needle|(?:(?:q{900}){900}){900}/, Object.keys(tree))).toEqual({ "a.txt": 1 });
@@ -103,7 +110,26 @@ test("long files and a 5 MB line are counted exactly", async () => {
 });
 
 test("a search of many files counts what locate finds in each, whatever the pattern", async () => {
-  const pieces = ["a", "b", "K", "k", "\u212A", "é", "É", "😀", "_", "1", " ", "\u00A0", "\n", "\r\n", "\r", "\u2028"];
+  const pieces = [
+    ";",
+    ",",
+    "a",
+    "b",
+    "K",
+    "k",
+    "\u212A",
+    "é",
+    "É",
+    "😀",
+    "_",
+    "1",
+    " ",
+    "\u00A0",
+    "\n",
+    "\r\n",
+    "\r",
+    "\u2028",
+  ];
   const piece = fc.oneof(
     { weight: 20, arbitrary: fc.constantFrom(...pieces).map((text) => Buffer.from(text)) },
     fc.constant(Buffer.from([0xe9])),
@@ -112,7 +138,7 @@ test("a search of many files counts what locate finds in each, whatever the patt
   const tree = Object.fromEntries(contents.map((parts, at) => [`${at}.txt`, Buffer.concat(parts)]));
   const { counts, locate } = open(onDisk({ ...tree, "ballast.bin": `\0${"-\n".repeat(2 ** 19 - 1)}` }));
 
-  const atoms = String.raw`a b k é 😀 . \w \W \s \S \d \n \r [^a] [a-é] [^\n] \uFFFD \ud83d (a|é) (?:b\s|) (.)\1`;
+  const atoms = String.raw`; [^;\n] [;,] a b k é 😀 . \w \W \s \S \d \n \r [^a] [a-é] [^\n] \uFFFD \ud83d (a|é) (?:b\s|) (.)\1`;
   const repeated = fc.tuple(fc.constantFrom(...atoms.split(" ")), fc.constantFrom("", "", "", "*", "+", "?", "{2}"));
   const assertion = fc.constantFrom("^", "$", "\\b", "\\B", "(?=a)", "(?!\\n)", "(?<=\\s)", "(?<!b)", "|");
   const term = fc.oneof({ weight: 3, arbitrary: repeated.map((parts) => parts.join("")) }, assertion);

@@ -2,6 +2,7 @@ import { readFileSync, renameSync, rmSync, statSync, symlinkSync, utimesSync, wr
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createClient } from "@libsql/client/sqlite3";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { unwrap } from "../../src/core/contracts/result.ts";
 import { scratch, writeTree } from "../support/scratch.ts";
@@ -94,6 +95,32 @@ test("files that have long been still are trusted by their stamps, and no change
   renameSync(at("d"), at("elsewhere"));
   symlinkSync("elsewhere", at("d"));
   expect(await second.keys("~word299", files)).toEqual([]);
+});
+
+test("~ ranks as FTS5's own bm25() does", async () => {
+  const words = ["parse", "parsing", "Parsed", "file", "files", "retry", "हिन्दी", ..."uvwxyz"];
+  const text = fc.array(fc.tuple(fc.constantFrom(...words), fc.integer({ min: 1, max: 30 })), {
+    minLength: 1,
+    maxLength: 4,
+  });
+  const texts = fc
+    .sample(text, { seed: 1, numRuns: 80 })
+    .map((runs) => runs.map(([word, n]) => `${word} `.repeat(n)).join(""));
+  const tree = numbered(texts.length, (n) => `${texts[n]} only${n}`);
+  const { keys } = open(onDisk(tree));
+  const oracle = createClient({ url: ":memory:" });
+  await oracle.batch([
+    `CREATE VIRTUAL TABLE t USING fts5 (key UNINDEXED, text, tokenize = "porter unicode61 categories 'L* N* M*'")`,
+    ...Object.entries(tree).map((args) => ({ sql: "INSERT INTO t VALUES (?, ?)", args })),
+  ]);
+  for (const query of ["parse", "retry files", "parsing parsed u", "हिन्दी x y z"]) {
+    const { rows } = await oracle.execute("SELECT key FROM t WHERE t MATCH ? ORDER BY round(bm25(t), 12), rowid", [
+      query.replaceAll(" ", " OR "),
+    ]);
+    expect(rows.length).toBeGreaterThan(10);
+    expect(await keys(`~${query}`, Object.keys(tree)), query).toEqual(rows.map(({ key }) => key));
+  }
+  oracle.close();
 });
 
 test("two searches share one index while each changes it", async () => {

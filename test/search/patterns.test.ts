@@ -46,6 +46,25 @@ test("a pattern that starts with a repeat matches what the runtime's own search 
   );
 });
 
+test("a pattern with classes before its first literal matches what the runtime's own search does", async () => {
+  const { matched } = open();
+  const classes = String.raw`\w \s . [ab] [^=] \W (\w) (?:[aB]\s)`.split(" ");
+  const repeats = fc.constantFrom("", "*", "+", "?", "+?", "{2}", "{1,2}");
+  const repeated = fc.tuple(fc.constantFrom(...classes), repeats).map((parts) => parts.join(""));
+  const term = fc.oneof({ weight: 5, arbitrary: repeated }, fc.constantFrom("\\b", "^", "$", "(?!a)", "(?<==)", "a+"));
+  const terms = (minLength) => fc.array(term, { minLength, maxLength: 3 }).map((parts) => parts.join(""));
+  const regex = fc
+    .tuple(terms(1), fc.constantFrom("=", "a", "a=", "(b)", "😀"), terms(0), fc.constantFrom("", "i", "u", "s"))
+    .map(([lead, literal, rest, flags]) => new RegExp(lead + literal + rest, `gm${flags}`));
+  const text = fc.string({ unit: fc.constantFrom(..."aaAb==  \n😀"), minLength: 20, maxLength: 40 });
+  await fc.assert(
+    fc.asyncProperty(regex, text, async (pattern, subject) => {
+      expect(await matched(pattern, subject)).toEqual([...subject.matchAll(pattern)].map(([found]) => found));
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+});
+
 test("a long text is matched in a worker with the same offsets", async () => {
   const text = `${"é\r\n".repeat(100_000)}needle\r\n`;
   expect(await open().locate(/needle$/, text)).toEqual({ ok: true, value: [{ start: 300_000, end: 300_006 }] });

@@ -9,7 +9,7 @@ const problemOf = (result) => !result.ok && `${result.problem.status} ${result.p
 
 const RUNAWAYS = [
   ["an exponential pattern", /(a+)+$/, `${"a".repeat(50)}!`, "a.txt"],
-  ["a polynomial pattern", /.*.*.*.*.*x\d/, "ax".repeat(300), "a.txt"],
+  ["a polynomial pattern", /.*.*.*.*.*\d/, "ax".repeat(300), "a.txt"],
   ["a pattern inside a JSONPath", "$[?search(@, '.*.*.*.*.*x[0-9]')]", `["${"ax".repeat(300)}"]`, "a.json"],
 ];
 

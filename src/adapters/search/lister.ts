@@ -30,6 +30,7 @@ export async function listPage(workers: Pool<WorkerApi>, root: string, query: Qu
   const shown = found.totals ? found.hits : onPage(found.hits.sort(byKey), page);
   const unlisted = shown.filter(
     (hit) =>
+      !hit.listing &&
       hit.realPath === undefined &&
       !texts.has(hit.key) &&
       hasOneChannel(mimetypeOf(hit.key)) &&

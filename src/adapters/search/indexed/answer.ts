@@ -1,14 +1,17 @@
 import { unwrap } from "../../../core/contracts/result.ts";
+import { isReadToList } from "../../../core/operations/catalog.ts";
 import { byKey, onPage, totalsOf } from "../../../core/operations/matching.ts";
-import type { Found, Hit } from "../../../core/ports/search.ts";
+import type { Found } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import type { Shelf } from "../scan/shelf.ts";
 import type { Catalog } from "./catalog.ts";
+import { firstChunkOf } from "./chunks.ts";
 import type { Facet } from "./facet.ts";
-import { type Holdings, hitOf, holdingsOf, type Selection } from "./holdings.ts";
+import { type Holding, type Holdings, hitOf, holdingsOf, isPlainFile, type Selection } from "./holdings.ts";
+import { listingsAt } from "./listings.ts";
 import { rankedHits, type Scored, scoredAmong } from "./ranking.ts";
 import { type IndexHost, type IndexRequest, relationOf } from "./request.ts";
-import { relate, SYMBOLS } from "./symbols.ts";
+import { definersOf, matchesAt, relate, type Spans, SYMBOLS } from "./symbols.ts";
 import { rankByVector, vectorsFacet } from "./vectors.ts";
 import { rankByWords, WORDS } from "./words.ts";
 
@@ -36,9 +39,10 @@ async function byWords(inquiry: Inquiry, selection: Selection, text: string): Pr
   const { catalog, database } = inquiry;
   // Ranked while other workers take the stamps, and again if the index turns out to have been behind.
   const edition = await catalog.edition();
-  const early = await rankByWords(database, text);
+  const early = await rankByWords(database, edition, text);
   const { held, left } = await holdings(inquiry, WORDS, selection);
-  const scores = (await catalog.edition()) === edition ? early : await rankByWords(database, text);
+  const now = await catalog.edition();
+  const scores = now === edition ? early : await rankByWords(database, now, text);
   return { tiers: [scoredAmong(held, scores)], skipped: left };
 }
 
@@ -66,20 +70,45 @@ async function byMeaning(
   return { tiers: [similar, ...worded.tiers], skipped: worded.skipped };
 }
 
+/** The places that a relation leads to, among what the selection holds now. */
+async function placesOf(inquiry: Inquiry): Promise<Holdings & { places: Map<number, Spans> }> {
+  const { request, selection, database, catalog } = inquiry;
+  const relation = relationOf(request.matcher.raw);
+  // Looked up while other workers take the stamps, and again if the index was behind or a definition is out of sight.
+  const edition = await catalog.edition();
+  const assumed = await definersOf(database, relation);
+  const early = await relate(database, relation, assumed);
+  const { held, left } = await holdings(inquiry, SYMBOLS, selection);
+  const definers = (await catalog.edition()) === edition ? assumed : await definersOf(database, relation);
+  const unseen = new Set(definers.map(([content]) => content));
+  for (const { content } of held) unseen.delete(content);
+  if (definers === assumed && unseen.size === 0) return { held, left, places: early };
+  const visible = definers.filter(([content]) => !unseen.has(content));
+  return { held, left, places: await relate(database, relation, visible) };
+}
+
 async function bySymbol(inquiry: Inquiry): Promise<Found> {
   const { request, selection, database } = inquiry;
-  const { held, left } = await holdings(inquiry, SYMBOLS, selection);
-  const answer = await relate(database, relationOf(request.matcher.raw), new Set(held.map(({ content }) => content)));
+  const { held, left, places } = await placesOf(inquiry);
   const unselected = new Set(selection.paths.slice(request.selected));
-  const hits: Hit[] = [];
-  for (const holding of held) {
-    const matches = answer.get(holding.content);
-    if (matches && !unselected.has(holding.key)) hits.push(hitOf(holding, matches));
-  }
   const skipped = left.filter((key) => !unselected.has(key));
-  return request.page
-    ? { hits: onPage(hits.sort(byKey), request.page), totals: totalsOf(hits), skipped }
-    : { hits, skipped };
+  const holders = held.filter(({ key, content }) => places.has(content) && !unselected.has(key));
+  const spansIn = ({ content }: Holding): Spans => places.get(content) ?? [];
+  if (!request.page) return { hits: holders.map((each) => hitOf(each, matchesAt(spansIn(each)))), skipped };
+
+  const shown = onPage(holders.sort(byKey), request.page);
+  const listings = await listingsAt(
+    database,
+    shown.map(({ content }) => firstChunkOf(content)),
+  );
+  const hits = shown.map((each) => {
+    const spans = spansIn(each);
+    // A sole match is pointed at, which takes the text.
+    const isListed = spans.length > 1 && isReadToList(each.size, false) && isPlainFile(each);
+    return hitOf(each, matchesAt(spans), isListed ? listings.get(firstChunkOf(each.content)) : undefined);
+  });
+  const totals = totalsOf(holders.map((each) => ({ count: spansIn(each).length, length: each.size })));
+  return { hits, totals, skipped };
 }
 
 export async function answer(inquiry: Inquiry): Promise<Found> {

@@ -2,7 +2,7 @@ import type { InStatement } from "@libsql/client/sqlite3";
 import type { Match } from "../../../core/ports/search.ts";
 import { boundary } from "../../../core/text/characters.ts";
 import type { Connection } from "../../storage/connection.ts";
-import { select, selectColumns, sql } from "./database.ts";
+import { select, sql } from "./database.ts";
 import { CHUNK_BITS, NEW_CONTENT } from "./schema.ts";
 
 const CHUNK_LENGTH = 1500;
@@ -38,6 +38,8 @@ export function chunksOf(text: string): Match[] {
 /** Add a chunk's number to this for its id. */
 export const FIRST_CHUNK = `(${NEW_CONTENT} << ${CHUNK_BITS})`;
 
+export const firstChunkOf = (content: number): number => content * (1 << CHUNK_BITS);
+
 export const addChunks = (chunks: Match[]): InStatement =>
   sql(
     `INSERT INTO chunks SELECT ${FIRST_CHUNK} + key, value ->> 'start', value ->> 'end' FROM json_each(?)`,
@@ -57,28 +59,3 @@ export async function spansAt(database: Connection, chunks: number[]): Promise<M
 
 /** Each content's best chunk, by the content's id. A lower cost is better. */
 export type Scores = Map<number, { chunk: number; cost: number }>;
-
-/** Costs cross from the database as whole numbers, which are far quicker to write and to read. */
-const COST_SCALE = 1e15;
-
-/** `scoring` selects the `id` and `cost` of chunks, each content's in rising order. */
-export async function bestChunks(
-  database: Connection,
-  scoring: string,
-  ...args: (string | Uint8Array)[]
-): Promise<Scores> {
-  // The LIMIT keeps the scoring apart from the aggregate, inside which bm25() cannot run.
-  const [chunks = [], costs = []] = await selectColumns(
-    database,
-    ["id", `CAST(cost * ${COST_SCALE} AS INTEGER)`],
-    `FROM (${scoring} LIMIT -1) WHERE cost NOTNULL`,
-    ...args,
-  );
-  const scores: Scores = new Map();
-  chunks.forEach((chunk, at) => {
-    const content = Math.floor(chunk / 2 ** CHUNK_BITS);
-    const cost = (costs[at] ?? 0) / COST_SCALE;
-    if (cost < (scores.get(content)?.cost ?? Number.POSITIVE_INFINITY)) scores.set(content, { chunk, cost });
-  });
-  return scores;
-}

@@ -31,18 +31,6 @@ export async function openIndex(path: string): Promise<Connection> {
 
 export const sql = (text: string, ...args: InValue[]): InStatement => ({ sql: text, args });
 
-/** Runs `SELECT` for some whole-number columns, and gives each as an array. For many rows, it is quicker than `select`. */
-export async function selectColumns(
-  database: Connection,
-  columns: string[],
-  rest: string,
-  ...args: InValue[]
-): Promise<number[][]> {
-  const lists = columns.map((column) => `group_concat(${column})`);
-  const [result] = unwrap(await database.read([sql(`SELECT ${lists.join(", ")} ${rest}`, ...args)]));
-  return columns.map((_, at) => JSON.parse(`[${result?.rows[0]?.[at] ?? ""}]`));
-}
-
 /** Runs `SELECT columns rest`. The rows come back as one JSON value, since the driver is slow to build each. */
 export async function select<Row>(
   database: Connection,

@@ -1,5 +1,5 @@
 import type { InStatement } from "@libsql/client/sqlite3";
-import type { Match, Source } from "../../../core/ports/search.ts";
+import type { Source } from "../../../core/ports/search.ts";
 
 /** One way of indexing texts. Each is built only when a query needs it. */
 export interface Facet {
@@ -11,6 +11,3 @@ export interface Facet {
   /** For each text, the statements that index it as `NEW_CONTENT`, or undefined if it cannot be indexed. */
   derive(sources: Source[]): Promise<(InStatement[] | undefined)[]>;
 }
-
-/** The matches in each content, by its id. */
-export type Answer = Map<number, Match[]>;

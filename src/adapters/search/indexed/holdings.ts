@@ -1,4 +1,4 @@
-import type { Hit, Match, Source } from "../../../core/ports/search.ts";
+import type { Hit, Listing, Match, Source } from "../../../core/ports/search.ts";
 import type { Entry } from "../scan/shelf.ts";
 import { isBinaryFile } from "../scan/texts.ts";
 import { type Filed, UNINDEXABLE } from "./catalog.ts";
@@ -17,12 +17,20 @@ export interface Selection {
 export interface Holding extends Omit<Filed, "stamp"> {
   /** Set when links lead the path elsewhere. */
   realPath?: string;
+  isSource?: boolean;
 }
 
-export const hitOf = ({ key, realPath, size: length }: Holding, matches: Match[]): Hit =>
-  realPath === undefined
-    ? { key, length, count: matches.length, matches }
-    : { key, realPath, length, count: matches.length, matches };
+export const hitOf = ({ key, realPath, size }: Holding, matches: Match[], listing?: Listing): Hit => ({
+  key,
+  ...(realPath !== undefined && { realPath }),
+  length: size,
+  count: matches.length,
+  matches,
+  ...(listing && { listing }),
+});
+
+/** Only such a holding can be listed from the index. */
+export const isPlainFile = ({ realPath, isSource }: Holding): boolean => realPath === undefined && !isSource;
 
 export interface Holdings {
   held: Holding[];
@@ -84,7 +92,7 @@ export async function holdingsOf(refresh: Refresh, selection: Selection): Promis
 
   for (const { key, item } of items) {
     const link = "path" in item.origin && item.origin.path !== key ? { realPath: item.origin.path } : {};
-    hold({ key, ...link, size: item.size, content: item.content });
+    hold({ key, ...link, isSource: "text" in item.origin, size: item.size, content: item.content });
   }
 
   const gone = new Set(doubtful.filter((path) => known.has(path) && resolved.get(path)?.path !== path));

@@ -6,7 +6,7 @@ import { hasOneChannel } from "../scan/texts.ts";
 import { FIRST_CHUNK } from "./chunks.ts";
 import { select, sql } from "./database.ts";
 
-export const addListings = (source: Source, chunks: Match[]): InStatement =>
+export const addListings = (source: Source, chunks: (Match | undefined)[]): InStatement =>
   sql(
     `INSERT INTO listings SELECT ${FIRST_CHUNK} + key, value FROM json_each(?)`,
     JSON.stringify(hasOneChannel(source.mimetype) ? listingsOf(source, chunks) : []),

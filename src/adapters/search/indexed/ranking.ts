@@ -2,7 +2,7 @@ import { byKey, onPage, totalsOf } from "../../../core/operations/matching.ts";
 import type { Found, Hit } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import { type Scores, spansAt } from "./chunks.ts";
-import { type Holding, hitOf } from "./holdings.ts";
+import { type Holding, hitOf, isPlainFile } from "./holdings.ts";
 import { listingsAt } from "./listings.ts";
 import type { IndexRequest } from "./request.ts";
 
@@ -34,7 +34,7 @@ function leading(scored: Scored[], count: number): Scored[] {
 /** The request's page of hits, or else all of them. Each tier is ranked by itself, and follows the one before. */
 export async function rankedHits(
   database: Connection,
-  { page, texts }: IndexRequest,
+  { page }: IndexRequest,
   tiers: Scored[][],
 ): Promise<Omit<Found, "skipped">> {
   const ranks = page ?? [1, Number.POSITIVE_INFINITY];
@@ -45,13 +45,11 @@ export async function rankedHits(
   const chunks = shown.map(({ chunk }) => chunk);
   const spans = await spansAt(database, chunks);
   const listings = page && (await listingsAt(database, chunks));
-  const sources = new Set(texts.map(({ key }) => key));
   const hits = shown.flatMap(({ holding, chunk }): Hit | [] => {
     const span = spans.get(chunk);
     // Another process has just removed it, and the query will be run again.
     if (!span) return [];
-    const listing = holding.realPath === undefined && !sources.has(holding.key) && listings?.get(chunk);
-    return { ...hitOf(holding, [span]), ...(listing && { listing }) };
+    return hitOf(holding, [span], isPlainFile(holding) ? listings?.get(chunk) : undefined);
   });
   if (!page) return { hits };
   const all = ([] as Scored[]).concat(...tiers);

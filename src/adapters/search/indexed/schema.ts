@@ -3,12 +3,19 @@ import type { Schema } from "../../storage/database.ts";
 /** A chunk's id is its content's id shifted by this many bits, plus its number. */
 export const CHUNK_BITS = 16;
 
-const ITS_CHUNKS = `rowid >= old.id << ${CHUNK_BITS} AND rowid < (old.id + 1) << ${CHUNK_BITS}`;
+/** A chunk has a row of `words` for each binary digit of its words' counts: its own id shifted by this, plus the digit's place. */
+export const PLACE_BITS = 4;
+
+/** Marks are kept, so that a word is one term in any script. */
+export const TOKENIZER = `"porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"`;
+
+const itsRows = (bits: number): string => `rowid >= old.id << ${bits} AND rowid < (old.id + 1) << ${bits}`;
+const ITS_CHUNKS = itsRows(CHUNK_BITS);
 
 /** Raise `version` with any change to these tables, to chunks, to listings, to words or to the symbol queries. */
 export const SCHEMA: Schema = {
   applicationId: 0x464c4958,
-  version: 2,
+  version: 3,
   pageSize: 4096,
   tables: [
     // One text as one facet has indexed it. An id is never used twice. It goes when no file has it and `kept` is past.
@@ -22,20 +29,24 @@ export const SCHEMA: Schema = {
     "INSERT OR IGNORE INTO removals VALUES (0, 0)",
 
     "CREATE TABLE IF NOT EXISTS chunks (id INTEGER PRIMARY KEY, start INTEGER, end INTEGER)",
-    // Apart from the chunks, because a query reads thousands of those and only a page of these.
+    // By chunk. A content that has symbols instead has one, with no match in it, where its first chunk would be.
     "CREATE TABLE IF NOT EXISTS listings (id INTEGER PRIMARY KEY, listing TEXT)",
     `CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
-      text, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2')`,
+      text, content = '', contentless_delete = 1, tokenize = ${TOKENIZER})`,
+    "CREATE VIRTUAL TABLE IF NOT EXISTS occurrences USING fts5vocab (words, instance)",
+    // How many words each of a content's chunks has.
+    "CREATE TABLE IF NOT EXISTS lengths (content INTEGER PRIMARY KEY, lengths TEXT)",
     "CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, embedding BLOB)",
 
     `CREATE TABLE IF NOT EXISTS definitions (
       content INTEGER, name TEXT, spans TEXT, needs TEXT, PRIMARY KEY (content, name))`,
-    "CREATE INDEX IF NOT EXISTS definitions_by_name ON definitions (name)",
-    "CREATE TABLE IF NOT EXISTS uses (content INTEGER, name TEXT, spans TEXT, PRIMARY KEY (content, name)) WITHOUT ROWID",
-    "CREATE INDEX IF NOT EXISTS uses_by_name ON uses (name)",
+    "CREATE INDEX IF NOT EXISTS definitions_by_name ON definitions (name, content, spans)",
+    "CREATE TABLE IF NOT EXISTS uses (content INTEGER, name TEXT, spans TEXT, PRIMARY KEY (name, content)) WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS uses_by_content ON uses (content)",
 
     `CREATE TRIGGER IF NOT EXISTS removal AFTER DELETE ON contents BEGIN
-      DELETE FROM words WHERE ${ITS_CHUNKS};
+      DELETE FROM words WHERE ${itsRows(CHUNK_BITS + PLACE_BITS)};
+      DELETE FROM lengths WHERE content = old.id;
       DELETE FROM chunks WHERE ${ITS_CHUNKS};
       DELETE FROM listings WHERE ${ITS_CHUNKS};
       DELETE FROM vectors WHERE ${ITS_CHUNKS};

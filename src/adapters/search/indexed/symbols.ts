@@ -1,13 +1,15 @@
 import type { InStatement } from "@libsql/client/sqlite3";
+import type { Match } from "../../../core/ports/search.ts";
 import { LANGUAGES } from "../../formats/code/languages.ts";
 import type { Occurrence, Symbols } from "../../formats/code/symbols.ts";
 import type { Connection } from "../../storage/connection.ts";
 import { select, sql } from "./database.ts";
-import type { Answer, Facet } from "./facet.ts";
+import type { Facet } from "./facet.ts";
+import { addListings } from "./listings.ts";
 import type { Relation } from "./request.ts";
 import { NEW_CONTENT } from "./schema.ts";
 
-type Spans = [start: number, end: number][];
+export type Spans = [start: number, end: number][];
 
 function byName<T extends Occurrence>(occurrences: T[]): [string, T[]][] {
   const groups = new Map<string, T[]>();
@@ -44,21 +46,34 @@ export const SYMBOLS: Facet = {
   async derive(sources) {
     const { symbolsOf } = await import("../../formats/code/symbols.ts");
     const derived: (InStatement[] | undefined)[] = [];
-    for (const { mimetype, text } of sources) {
-      const language = LANGUAGES.get(mimetype);
-      const symbols = language && (await symbolsOf(language, text));
-      derived.push(symbols && statementsOf(symbols));
+    for (const source of sources) {
+      const language = LANGUAGES.get(source.mimetype);
+      const symbols = language && (await symbolsOf(language, source.text));
+      derived.push(symbols && [...statementsOf(symbols), addListings(source, [undefined])]);
     }
     return derived;
   },
 };
 
-/** `visible` holds the contents in which the name's own definitions count. */
+/** For each content that defines the name, the names that those definitions use. */
+export const definersOf = async (database: Connection, { name, needs }: Relation): Promise<[number, string[]][]> =>
+  needs ? select(database, "content, json(needs)", "FROM definitions WHERE name = ?", name) : [];
+
+/** One declaration can define several names. */
+function distinct(spans: Spans): Spans {
+  if (spans.length === 1) return spans;
+  spans.sort((a, b) => a[0] - b[0] || b[1] - a[1]);
+  return spans.filter((span, at) => at === 0 || span[0] !== spans[at - 1]?.[0] || span[1] !== spans[at - 1]?.[1]);
+}
+
+export const matchesAt = (spans: Spans): Match[] => spans.map(([start, end]) => ({ start, end }));
+
+/** The places in each content, by its id. `definers` are those whose definitions of the name count. */
 export async function relate(
   database: Connection,
   { name, uses, needs }: Relation,
-  visible: Set<number>,
-): Promise<Answer> {
+  definers: [number, string[]][],
+): Promise<Map<number, Spans>> {
   const rowsOf = (table: string, names: Iterable<string>): Promise<[number, Spans][]> =>
     select(
       database,
@@ -67,28 +82,15 @@ export async function relate(
       JSON.stringify([...names]),
     );
 
-  const own = needs
-    ? await select<[number, string[]]>(database, "content, json(needs)", "FROM definitions WHERE name = ?", name)
-    : [];
-  const defined = new Set(own.flatMap(([content, names]) => (visible.has(content) ? names : [])));
+  const defined = new Set(definers.flatMap(([, names]) => names));
   if (uses && needs) defined.add(name);
-
-  const answer: Answer = new Map();
-  for (const [content, spans] of [
-    ...(await rowsOf("definitions", defined)),
-    ...(await rowsOf("uses", uses ? [name] : [])),
-  ]) {
-    const matches = answer.get(content) ?? [];
-    for (const [start, end] of spans) matches.push({ start, end });
-    answer.set(content, matches);
+  const rows = (await rowsOf("definitions", defined)).concat(await rowsOf("uses", uses ? [name] : []));
+  const places = new Map<number, Spans>();
+  for (const [content, spans] of rows) {
+    const earlier = places.get(content);
+    if (earlier) for (const span of spans) earlier.push(span);
+    else places.set(content, spans);
   }
-  for (const [content, matches] of answer) {
-    matches.sort((a, b) => a.start - b.start || b.end - a.end);
-    // One declaration can define several names.
-    answer.set(
-      content,
-      matches.filter(({ start, end }, at) => start !== matches[at - 1]?.start || end !== matches[at - 1]?.end),
-    );
-  }
-  return answer;
+  for (const [content, spans] of places) places.set(content, distinct(spans));
+  return places;
 }

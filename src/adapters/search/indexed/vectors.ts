@@ -1,6 +1,6 @@
 import type { Connection } from "../../storage/connection.ts";
-import { addChunks, bestChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Scores } from "./chunks.ts";
-import { sql } from "./database.ts";
+import { addChunks, chunksOf, FIRST_CHUNK, MAX_CHUNKED_BYTES, type Scores } from "./chunks.ts";
+import { select, sql } from "./database.ts";
 import type { Facet } from "./facet.ts";
 import { addListings } from "./listings.ts";
 import { CHUNK_BITS } from "./schema.ts";
@@ -34,11 +34,21 @@ export function vectorsFacet(model: string, maxBytes: number, embed: Embed): Fac
 }
 
 /** Ranks `contents` by cosine distance, every chunk of them, so that the order is exact. */
-export const rankByVector = (database: Connection, vector: number[], contents: Iterable<number>): Promise<Scores> =>
-  bestChunks(
+export async function rankByVector(
+  database: Connection,
+  vector: number[],
+  contents: Iterable<number>,
+): Promise<Scores> {
+  const rows = await select<[number, number, number]>(
     database,
-    `SELECT vectors.id, vector_distance_cos(embedding, ?) AS cost FROM json_each(?) CROSS JOIN vectors
-     WHERE vectors.id >= value << ${CHUNK_BITS} AND vectors.id < (value + 1) << ${CHUNK_BITS}`,
+    "content, id, cost",
+    `FROM (
+      SELECT value AS content, vectors.id, min(vector_distance_cos(embedding, ?)) AS cost
+      FROM json_each(?) CROSS JOIN vectors
+      WHERE vectors.id >= value << ${CHUNK_BITS} AND vectors.id < (value + 1) << ${CHUNK_BITS} GROUP BY value
+    ) WHERE cost NOTNULL`,
     blobOf(vector),
     JSON.stringify([...contents]),
   );
+  return new Map(rows.map(([content, chunk, cost]) => [content, { chunk, cost }]));
+}

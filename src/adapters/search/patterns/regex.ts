@@ -3,6 +3,7 @@ import { messageOf, ok, type Result } from "../../../core/contracts/result.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import { badPattern } from "../problems.ts";
 import { globSource } from "./glob.ts";
+import { landmarkOf } from "./landmark.ts";
 import { isSingle, syntaxOf } from "./syntax.ts";
 
 const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/g;
@@ -44,16 +45,30 @@ function execFrom(regex: RegExp, text: string, from: number): RegExpExecArray | 
  * matches from inside a run also matches from one character earlier, so only where the search begins and where a run
  * begins are tried. A back-reference could tell the difference.
  */
-export function seekerOf(regex: RegExp): Seeker {
+function onceForEachRun(regex: RegExp, alternatives: AST.Alternative[]): Seeker["next"] {
   const { source, flags } = regex;
-  const seesCarriage = source.match(ESCAPE_OR_CLASS)?.includes("\\r") ?? false;
-  const alternatives = /\\[1-9k]/.test(source) ? [] : (syntaxOf(regex)?.alternatives ?? []);
-  const runs = alternatives.map(({ elements }) => leadingRun(elements));
-  if (!runs.some(Boolean)) return { seesCarriage, next: (text, from) => execFrom(regex, text, from) };
+  const runs = /\\[1-9k]/.test(source) ? [] : alternatives.map(({ elements }) => leadingRun(elements));
+  if (!runs.some(Boolean)) return (text, from) => execFrom(regex, text, from);
   const here = new RegExp(source, `${flags}y`);
   const guarded = alternatives.map(({ raw }, at) => (runs[at] ? `(?<!${runs[at].raw})${raw}` : raw));
   const later = new RegExp(guarded.join("|"), flags);
-  return { seesCarriage, next: (text, from) => execFrom(here, text, from) ?? execFrom(later, text, from) };
+  return (text, from) => execFrom(here, text, from) ?? execFrom(later, text, from);
+}
+
+export function seekerOf(regex: RegExp): Seeker {
+  const seesCarriage = regex.source.match(ESCAPE_OR_CLASS)?.includes("\\r") ?? false;
+  const alternatives = syntaxOf(regex)?.alternatives ?? [];
+  const next = onceForEachRun(regex, alternatives);
+  const [only, other] = alternatives;
+  const earliest = only && !other && landmarkOf(only, regex);
+  if (!earliest) return { seesCarriage, next };
+  return {
+    seesCarriage,
+    next(text, from) {
+      const start = earliest(text, from);
+      return start < 0 ? null : next(text, start);
+    },
+  };
 }
 
 /** Maps offsets, asked for in rising order, from a text without the CR of each CRLF back to `text`. */

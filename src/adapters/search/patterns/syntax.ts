@@ -16,8 +16,9 @@ export function syntaxOf({ source, flags, unicode }: RegExp): AST.Pattern | unde
   }
 }
 
+/** An element's source, in a form that means the same wherever it is put. */
+export const unitOf = (node: Single): string =>
+  node.type === "Character" && node.value <= 0xffff ? `\\u${node.value.toString(16).padStart(4, "0")}` : node.raw;
+
 /** A run of one element as a pattern of its own, so that the runtime says what it matches and we need not. */
-export function runOf(node: Single, { flags }: RegExp): RegExp {
-  const isUnit = node.type === "Character" && node.value <= 0xffff;
-  return new RegExp(`${isUnit ? `\\u${node.value.toString(16).padStart(4, "0")}` : node.raw}+`, flags);
-}
+export const runOf = (node: Single, { flags }: RegExp): RegExp => new RegExp(`${unitOf(node)}+`, flags);

@@ -1,4 +1,5 @@
 import { done, isKind, ok, type Result } from "../../../core/contracts/result.ts";
+import { byKey } from "../../../core/operations/matching.ts";
 import type { Found, Hit, Match, Source } from "../../../core/ports/search.ts";
 import type { Matcher } from "../../../parser/index.ts";
 import type { FormatTable } from "../../formats/table.ts";
@@ -115,7 +116,8 @@ export function createTally({ matcher, timeoutMs, timed, formats, admits }: Term
       for (const [{ key, realPath, length }, { count }] of totals) {
         if (count > 0) hits.push(realPath === undefined ? { key, count, length } : { key, realPath, count, length });
       }
-      return ok({ hits, skipped });
+      // ripgrep's threads finish in any order.
+      return ok({ hits: hits.sort(byKey), skipped: skipped.sort() });
     },
   };
 }
