@@ -4,6 +4,7 @@ export { type CapabilityPolicy, READ_ONLY } from "./authority/policy.ts";
 export type { Accounting, Cost, RequestAccounting, Usage } from "./contracts/accounting.ts";
 export type { Notice } from "./contracts/notice.ts";
 export { FencelineError, type Problem, type Result } from "./contracts/result.ts";
+export type { WorkspaceFilter } from "./engine/directory.ts";
 export type { Engine, Holding, LastWorkspace, WorkspaceInfo } from "./engine/engine.ts";
 export type { WorkspaceOptions } from "./engine/workspaces.ts";
 export type { ExportedFile } from "./history/digest.ts";

@@ -32,6 +32,37 @@ test.each(["auto", "off"])(
   },
 );
 
+test.each([
+  ["after its lease has run out", 1500],
+  ["while its lease still stands", 0],
+])("a killed program's command is stopped by opening the workspace %s", async (_, delayMs) => {
+  const root = checkout();
+  const { start, home } = user(root);
+  const db = join(home, "agent.db");
+  const args = ["do", "--db", db, "--workspace", "w", "--set", "leaseMs=1500", "--set", "sandbox=off"];
+  const { child, exited } = start(args, {
+    input: op("sh", "sleep 0.3; for i in $(seq 1500); do echo >> beats; sleep 0.02; done"),
+  });
+  await until(() => existsSync(join(root, "beats")));
+  const engine = await testEngine({ storage: db });
+  const beats = () => statSync(join(root, "beats")).size;
+  const isBeating = async () => beats() < (await sleep(200).then(beats));
+  const ending = async (workspace) => (await workspace.loops("client"))[0].problem?.type;
+
+  // While its process lives, it is left alone.
+  const early = await testEngine({ storage: db });
+  expect([await ending(await early.workspace({ name: "w" })), await isBeating()]).toEqual([undefined, true]);
+  await early.close();
+  child.kill("SIGKILL");
+  await exited;
+  await sleep(delayMs);
+  expect(await isBeating()).toBe(true);
+
+  const workspace = await engine.workspace({ name: "w" });
+  if (delayMs === 0) await until(() => ending(workspace));
+  expect([await ending(workspace), await isBeating()]).toEqual(["urn:fenceline:interrupted", false]);
+});
+
 test("SIGTERM leaves the loop to be resumed at once, and the lost request is on the bill as unknown", async () => {
   const server = await modelServer({ replies: [{ fault: "hang" }, answer()] });
   const { start, fenceline } = user(checkout());

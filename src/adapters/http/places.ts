@@ -1,6 +1,7 @@
 import { sha256 } from "hono/utils/crypto";
 import type { Engine, Holding, Workspace, WorkspaceInfo, WorkspaceOptions } from "../../core/api.ts";
 import { type FencelineError, refusal } from "../../core/contracts/result.ts";
+import { limitOf } from "../../core/settings/settings.ts";
 import { type Caller, ownerOf } from "./callers.ts";
 
 /** Only a default workspace is named so, or one caller could take the name of another's. */
@@ -83,6 +84,11 @@ export class Places {
     return isOwn && (root === undefined || this.#admits(caller, root));
   }
 
+  async list(caller: Caller): Promise<WorkspaceInfo[]> {
+    const all = await this.#engine.workspaces(caller === "operator" ? undefined : { owner: caller.owner });
+    return all.filter((info) => this.reaches(caller, info));
+  }
+
   /** The real path of a folder that the caller asks for, or else of its default one. */
   rootFor(caller: Caller, asked?: string): string | undefined {
     const home = caller === "operator" ? this.#root : caller.roots?.[0];
@@ -133,7 +139,11 @@ export class Places {
   async #open(caller: Caller, options: WorkspaceOptions): Promise<Workspace> {
     const owner = ownerOf(caller);
     const labels = { createdBy: "server", ...(owner !== undefined && { owner }) };
-    const workspace = await this.#engine.workspace({ ...options, labels });
+    const workspace = await this.#engine.workspace({
+      ...options,
+      labels,
+      maxOwned: limitOf(this.#engine.settings.maxTenantWorkspaces),
+    });
     // Since it was looked up, another caller may have taken the name, or a link the place of the folder.
     if (!this.reaches(caller, workspace)) throw missing(workspace.name);
     return workspace;

@@ -7,7 +7,7 @@ import { problemOf } from "./problems.ts";
 
 /** A workspace that could not be resumed is tried again after this long, or once it has been used. */
 const RETRY_MS = 60_000;
-/** However large the database, reading its list of workspaces takes at most this share of the time. */
+/** However many workspaces are unfinished, reading them takes at most this share of the time. */
 const BUSY_SHARE = 0.1;
 
 export interface RecoveryPorts {
@@ -63,7 +63,7 @@ export function keepResuming({ engine, places, runs, log }: RecoveryPorts, stop:
   /** Gives how long to wait before the next. */
   async function sweep(isFirst: boolean): Promise<number> {
     const began = Date.now();
-    const ours = (await engine.workspaces()).filter(
+    const ours = (await engine.workspaces({ unfinished: true })).filter(
       (info) => info.unfinished.length > 0 && wasMadeByServer(info) && places.reaches("operator", info),
     );
     const restMs = (Date.now() - began) / BUSY_SHARE;

@@ -4,6 +4,7 @@ import type { WorkspaceFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Append, Storage } from "../ports/storage.ts";
 import type { System } from "../ports/system.ts";
+import { markPrefixes, unfinishedMark } from "../state/marks.ts";
 import { WorkspaceState } from "../state/workspace.ts";
 
 const NAME = /^[A-Za-z0-9][\w.-]{0,127}$/;
@@ -13,6 +14,9 @@ const READS_AT_ONCE = 32;
 
 /** A name now belongs to this workspace, or to none. */
 const NameFact = v.object({ id: v.nullable(v.string()) });
+
+/** Those with a loop to carry on, or those whose `owner` label is this. */
+export type WorkspaceFilter = { unfinished: true } | { owner: string };
 
 export function checkName(name: string): void {
   if (typeof name === "string" && NAME.test(name)) return;
@@ -61,15 +65,48 @@ export class Directory {
     return id === null ? undefined : this.load(id);
   }
 
-  async all(): Promise<WorkspaceState[]> {
-    const prefix = streamNames.workspace("");
+  async #idsUnder(prefix: string): Promise<string[]> {
+    return unwrap(await this.#storage.list(prefix)).map((stream) => stream.slice(prefix.length));
+  }
+
+  async #loadEach(ids: readonly string[]): Promise<WorkspaceState[]> {
     const states: WorkspaceState[] = [];
-    const ids = unwrap(await this.#storage.list(prefix)).map((stream) => stream.slice(prefix.length));
     for (let at = 0; at < ids.length; at += READS_AT_ONCE) {
       const some = await Promise.all(ids.slice(at, at + READS_AT_ONCE).map((id) => this.load(id)));
       states.push(...some.filter((state) => state !== undefined));
     }
     return states;
+  }
+
+  async all(only?: WorkspaceFilter): Promise<WorkspaceState[]> {
+    if (only && "unfinished" in only) return this.#unfinished();
+    return this.#loadEach(await this.#idsUnder(only ? this.#ownedPrefix(only.owner) : streamNames.workspace("")));
+  }
+
+  /** It also clears away the marks that a crash left over. */
+  async #unfinished(): Promise<WorkspaceState[]> {
+    const marks = unwrap(await this.#storage.list(markPrefixes.unfinished));
+    const ids = new Set(marks.map((mark) => mark.split("/")[1] ?? ""));
+    const states = (await this.#loadEach([...ids])).filter(({ isUnfinished }) => isUnfinished);
+    const current = new Set(states.map(unfinishedMark));
+    for (const mark of marks) if (!current.has(mark)) await this.#storage.delete(mark);
+    return states;
+  }
+
+  #ownedPrefix(owner: string): string {
+    return markPrefixes.owned(this.#system.digest(owner).slice(0, 32));
+  }
+
+  async countOwnedBy(owner: string): Promise<number> {
+    return (await this.#idsUnder(this.#ownedPrefix(owner))).length;
+  }
+
+  #marksOf(state: WorkspaceState): string[] {
+    const owner = state.created?.labels?.owner;
+    return [
+      ...(owner === undefined ? [] : [this.#ownedPrefix(owner) + state.id]),
+      ...(state.isUnfinished ? [unfinishedMark(state)] : []),
+    ];
   }
 
   /** An id that no workspace has had. */
@@ -83,9 +120,12 @@ export class Directory {
     if ((position > 0 || given) && holder !== null && (await this.load(holder))) return undefined;
     const id = given ?? (position === 0 ? name : this.freshId(name));
     const record = JSON.stringify(id === name ? first : [...first, { type: "named", name }]);
+    const state = new WorkspaceState(id);
+    for (const fact of first) state.stream.apply(fact);
     const appends = [
       { stream: streamNames.workspace(id), position: 0, record },
       ...(id === name ? [] : [this.#pointing(name, position, id)]),
+      ...this.#marksOf(state).map((stream) => ({ stream, position: 0, record: "[null]" })),
     ];
     const stored = await this.#storage.append({ id: this.#system.randomId(12), appends });
     if (!stored.ok && isKind(stored.problem, "position-moved")) return undefined;
@@ -100,6 +140,8 @@ export class Directory {
       unwrap(
         await this.#storage.append({ id: this.#system.randomId(12), appends: [this.#pointing(name, position, null)] }),
       );
+    const state = await this.load(id);
+    for (const mark of state ? this.#marksOf(state) : []) unwrap(await this.#storage.delete(mark));
   }
 
   /** Frees one name and takes another, at once. */

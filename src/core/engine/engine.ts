@@ -17,7 +17,7 @@ import type { Run } from "../workspace/run.ts";
 import type { ResumeOptions } from "../workspace/terms.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { type ArchivePorts, exportWorkspace, importWorkers, readExport, removeWorkspace } from "./archive.ts";
-import { checkName, Directory } from "./directory.ts";
+import { checkName, Directory, type WorkspaceFilter } from "./directory.ts";
 import { Roots } from "./roots.ts";
 import { type WorkspaceOptions, Workspaces } from "./workspaces.ts";
 
@@ -89,9 +89,9 @@ export class Engine {
     return new Workspace(await this.#workspaces.open(options));
   }
 
-  /** Every workspace in the database, by name. */
-  async workspaces(): Promise<WorkspaceInfo[]> {
-    return (await this.#directory.all()).map(infoOf).sort((a, b) => (a.name < b.name ? -1 : 1));
+  /** Every workspace in the database, by name. With a filter, the others are not read. */
+  async workspaces(only?: WorkspaceFilter): Promise<WorkspaceInfo[]> {
+    return (await this.#directory.all(only)).map(infoOf).sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
   /** Undefined if there is no such workspace. */

@@ -2,6 +2,8 @@ import * as v from "valibot";
 import { checkGlob } from "../address/globs.ts";
 import { Checkout, type Root } from "../checkout/checkout.ts";
 import { refusal, unwrap } from "../contracts/result.ts";
+import { serial } from "../contracts/waiting.ts";
+import type { WorkspaceFact } from "../journal/facts.ts";
 import type { Files } from "../ports/files.ts";
 import { readSettings } from "../settings/read.ts";
 import { tightened, WorkspaceSettings, type WorkspaceSettingsInput } from "../settings/workspace.ts";
@@ -9,11 +11,10 @@ import type { WorkspaceState } from "../state/workspace.ts";
 import type { Services } from "../workers/services.ts";
 import { Handle } from "../workspace/handle.ts";
 import { refuseUnknown } from "../workspace/terms.ts";
+import { endAbandonedProgram } from "./abandoned.ts";
 import { checkName, type Directory } from "./directory.ts";
+import { Handles } from "./handles.ts";
 import type { Roots } from "./roots.ts";
-
-/** Beyond this many, the workspaces that have been idle longest are let go, and read again when next used. */
-const KEPT_IN_MEMORY = 128;
 
 export interface WorkspaceOptions {
   /** The project's folder. With neither this nor `files`, a new workspace has no files. */
@@ -28,6 +29,8 @@ export interface WorkspaceOptions {
   settings?: WorkspaceSettingsInput;
   /** The host's own notes on a new workspace, such as its owner. */
   labels?: Record<string, string>;
+  /** Refuses to create it if there are this many with its `owner` label already. */
+  maxOwned?: number;
   /** Binds the workspace to the checkout that is at its root now, as after a restore from backup. */
   rebind?: boolean;
 }
@@ -47,10 +50,8 @@ export class Workspaces {
   readonly #shared: Shared;
   readonly #roots: Roots;
   readonly #directory: Directory;
-  /** By id. */
-  readonly #handles = new Map<string, Promise<Handle>>();
-  /** Least recently used first. */
-  readonly #recent = new Set<Handle>();
+  readonly #handles = new Handles();
+  readonly #inCountingOrder = serial();
 
   constructor(shared: Shared, roots: Roots, directory: Directory) {
     this.#shared = shared;
@@ -59,11 +60,13 @@ export class Workspaces {
   }
 
   async open(options: WorkspaceOptions): Promise<Handle> {
-    refuseUnknown(options, ["root", "files", "name", "existing", "settings", "labels", "rebind"]);
+    refuseUnknown(options, ["root", "files", "name", "existing", "settings", "labels", "maxOwned", "rebind"]);
     if (options.root !== undefined && options.files)
       throw refusal(400, "two-roots", "A workspace has either `root` or `files`.");
     if (!v.is(v.optional(v.record(v.string(), v.string())), options.labels))
       throw refusal(400, "bad-labels", "Labels are an object of strings.");
+    if (!v.is(v.optional(v.pipe(v.number(), v.minValue(0))), options.maxOwned))
+      throw refusal(400, "bad-limit", "`maxOwned` must be a number from 0.");
     const { name = this.#shared.system.randomId(8), files } = options;
     checkName(name);
     const [root, own] = [
@@ -107,7 +110,7 @@ export class Workspaces {
     name: string,
     root: Root | undefined,
     own: WorkspaceSettings,
-    { files, labels }: WorkspaceOptions,
+    { files, labels, maxOwned = Infinity }: WorkspaceOptions,
   ): Promise<Handle | undefined> {
     // A folder that cannot be used is refused before anything is stored about it.
     const onDisk = root && (await this.#servicesFor(root, own, true));
@@ -120,36 +123,54 @@ export class Workspaces {
       labels,
       at: this.#shared.system.now(),
     } as const;
-    const id = await this.#directory.create(name, [created]);
+    const id = await (labels?.owner === undefined || maxOwned === Infinity
+      ? this.#directory.create(name, [created])
+      : this.#createOwned(name, created, labels.owner, maxOwned));
     if (id === undefined) return undefined;
     return this.#keep(
       { id, name, labels: { ...labels } },
       async () => onDisk ?? this.#servicesFor(this.#roots.offDisk(id, files), own, files !== undefined),
+      files !== undefined,
     );
   }
 
-  async reopen({ id, name, created }: WorkspaceState, files?: Files): Promise<Handle> {
-    if (created?.givenFiles && !files && !this.#handles.has(id))
+  /** One at a time, or a burst of requests would all count the same number. */
+  #createOwned(name: string, created: WorkspaceFact, owner: string, most: number): Promise<string | undefined> {
+    return this.#inCountingOrder(async () => {
+      // If another request has just made it, this one opens it.
+      if (await this.#directory.find(name)) return undefined;
+      if ((await this.#directory.countOwnedBy(owner)) < most) return this.#directory.create(name, [created]);
+      const recovery = "Use one of those, or ask the operator to remove some.";
+      throw refusal(403, "too-many-workspaces", `An owner may have ${most} workspaces, and this one has.`, recovery);
+    });
+  }
+
+  async reopen(state: WorkspaceState, files?: Files): Promise<Handle> {
+    const { id, name, created } = state;
+    if (created?.givenFiles && !files && !this.#handles.get(id))
       throw refusal(409, "needs-files", `The files of ${name} are not on a disk.`, "Open it with the same `files`.");
     const { root: path, settings = {}, labels = {} } = created ?? {};
     const root = (): Root => (path === undefined ? this.#roots.offDisk(id, files) : unwrap(this.#roots.onDisk(path)));
-    const handle = await this.#keep({ id, name, labels }, async () =>
-      this.#servicesFor(root(), settings, path !== undefined || files !== undefined),
-    );
+    const services = async (): Promise<Services> =>
+      this.#servicesFor(root(), settings, path !== undefined || files !== undefined);
+    const handle = await this.#keep({ id, name, labels }, services, files !== undefined);
     handle.name = name;
+    await endAbandonedProgram(handle, state);
     return handle;
   }
 
-  #keep(known: Pick<Handle, "id" | "name" | "labels">, services: () => Promise<Services>): Promise<Handle> {
+  #keep(
+    known: Pick<Handle, "id" | "name" | "labels">,
+    services: () => Promise<Services>,
+    irreplaceable: boolean,
+  ): Handle | Promise<Handle> {
     const { id } = known;
     const hooks = {
-      onUse: (handle: Handle) => this.#use(handle),
+      onUse: (handle: Handle) => this.#handles.use(handle),
       move: (from: string, to: string) => this.#directory.move(id, from, to),
     };
-    const opening = this.#handles.get(id) ?? services().then((ready) => new Handle(known, ready, hooks));
-    this.#handles.set(id, opening);
-    opening.catch(() => this.#handles.delete(id));
-    return opening;
+    const open = async (): Promise<Handle> => new Handle(known, await services(), hooks);
+    return this.#handles.get(id) ?? this.#handles.add(id, open(), { irreplaceable });
   }
 
   async #servicesFor(shared: Root, own: WorkspaceSettings, hasFiles: boolean): Promise<Services> {
@@ -162,22 +183,11 @@ export class Workspaces {
   }
 
   async holdsLease(id: string): Promise<boolean> {
-    return (await this.#handles.get(id)?.catch(() => undefined))?.holdsLease ?? false;
-  }
-
-  #use(handle: Handle): void {
-    this.#recent.delete(handle);
-    this.#recent.add(handle);
-    for (const oldest of this.#recent) {
-      if (this.#recent.size <= KEPT_IN_MEMORY || oldest === handle) break;
-      if (oldest.unload()) this.#recent.delete(oldest);
-    }
+    return (await Promise.resolve(this.#handles.get(id)).catch(() => undefined))?.holdsLease ?? false;
   }
 
   /** With an id, only that one. */
-  async close(id?: string): Promise<void> {
-    const closing = [...this.#handles].filter(([key]) => key === (id ?? key));
-    for (const [key] of closing) this.#handles.delete(key);
-    await Promise.all(closing.map(async ([, opening]) => (await opening.catch(() => undefined))?.close()));
+  close(id?: string): Promise<void> {
+    return this.#handles.close(id);
   }
 }

@@ -174,6 +174,7 @@ export const SETTINGS = {
   maxRequestBytes: setting(Positive, 16 * MIB, "The largest request body"),
   maxRequests: setting(Positive, 2_000, "Requests that may be open at once"),
   maxRuns: setting(Positive, 1_000, "Runs that clients may have under way at once, watched or not"),
+  maxTenantWorkspaces: setting(Limit, 1_000, "Workspaces that one tenant may have"),
   heartbeatMs: setting(Positive, 5_000, "How often an event stream shows that it is alive"),
   slowReaderMs: setting(Positive, 30_000, "How long a client may leave a full stream unread before it is ended"),
   drainMs: setting(Count, 5_000, "How long a server that is stopping waits for work to finish"),

@@ -8,6 +8,9 @@ import { WorkerState } from "./worker.ts";
 type Of<T extends WorkspaceFact["type"]> = Extract<WorkspaceFact, { type: T }>;
 export type Birth = Omit<Of<"worker">, "type">;
 
+/** The worker that holds a workspace's first conversation, and the one that runs what a host writes itself. */
+export const [MAIN, CLIENT] = ["main", "client"];
+
 /** What a workspace's workers have in common: a fold over its own stream. */
 export class WorkspaceState {
   readonly id: string;
@@ -23,6 +26,8 @@ export class WorkspaceState {
   readonly workers = new Map<string, Birth>();
   /** Workers with an unfinished loop. */
   readonly live = new Set<string>();
+  /** How many times it has become unfinished. */
+  spells = 0;
   /** Branch batches that are not over, oldest first. */
   readonly batches: Batch[] = [];
   /** Every change to a shared entry. Each worker knows how far it has read. */
@@ -43,10 +48,21 @@ export class WorkspaceState {
       else if (fact.type === "worker") this.workers.set(fact.name, fact);
       else if (fact.type === "entry") this.shared.apply(fact.path, fact.hunks);
       else if (fact.type === "announced") this.announcements.push(fact);
-      else if (fact.type === "live") this.live[fact.live ? "add" : "delete"](fact.name);
+      else if (fact.type === "live") this.#setLive(fact);
       else if (fact.type === "members") this.members.set(fact.worker, fact.rules);
       else applyToBatches(this.batches, fact);
     });
+  }
+
+  /** Whether there is a loop to carry on. A client's program is never carried on. */
+  get isUnfinished(): boolean {
+    return this.live.size > Number(this.live.has(CLIENT));
+  }
+
+  #setLive({ name, live }: Of<"live">): void {
+    const was = this.isUnfinished;
+    this.live[live ? "add" : "delete"](name);
+    if (this.isUnfinished && !was) this.spells++;
   }
 
   parentOf(name: string): string | undefined {

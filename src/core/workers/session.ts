@@ -8,6 +8,7 @@ import { holderName, takeLease } from "../journal/lease.ts";
 import { type PatientStorage, patient } from "../journal/patience.ts";
 import { streamNames } from "../journal/stream.ts";
 import { limitOf } from "../settings/settings.ts";
+import { markUnfinished } from "../state/marks.ts";
 import { Versions } from "../state/versions.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { type Birth, WorkspaceState } from "../state/workspace.ts";
@@ -17,8 +18,7 @@ import { Branches } from "./branches.ts";
 import type { Services } from "./services.ts";
 import { Worker } from "./worker.ts";
 
-/** The worker that holds a workspace's first conversation, and the one that runs what a host writes itself. */
-export const [MAIN, CLIENT] = ["main", "client"];
+export { CLIENT, MAIN } from "../state/workspace.ts";
 
 /** A workspace in memory. It holds the lease only while something is being done, and catches up when it takes it. */
 export class Session {
@@ -74,7 +74,9 @@ export class Session {
   }
 
   record(fact: WorkspaceFact): void {
+    const wasUnfinished = this.state.isUnfinished;
     this.journal.record(this.state.stream, fact);
+    markUnfinished(this.state, wasUnfinished, this.journal, this.services.storage);
     if (fact.type === "members") this.#shareMembers();
   }
 

@@ -4,12 +4,14 @@ import { CLIENT } from "../workers/session.ts";
 import type { Worker } from "../workers/worker.ts";
 import { clientEquipment, type ProgramOptions, programTerms } from "./terms.ts";
 
+export const ABANDONED = problem(500, "interrupted", "The process that ran this program stopped.");
+
 /** Runs a client's operations as one loop of the client's own worker, and gives their rows. It needs the lease. */
 export async function runProgram(text: string, options: ProgramOptions, { name, session }: Worker): Promise<LogRow[]> {
   const { signal } = options;
   const terms = { ...programTerms(options, session.services), onBehalfOf: name };
   const client = await session.worker(CLIENT);
-  await client.cancel(problem(500, "interrupted", "The process that ran this program stopped."));
+  await client.cancel(ABANDONED);
   if (signal?.aborted) return [];
 
   const { items } = client.state.log;

@@ -30,7 +30,7 @@ export const WORKSPACE_ACTIONS: Record<string, Action> = {
     async (input, _, scene) => describe(await scene.places.create(scene.caller, input), scene),
   ),
   "workspace.list": action("server", "Gives the `workspaces` that the caller can reach", {}, async (_, __, scene) => ({
-    workspaces: (await scene.engine.workspaces()).filter((info) => scene.places.reaches(scene.caller, info)),
+    workspaces: await scene.places.list(scene.caller),
   })),
   "workspace.attach": action(
     "workspace",
