@@ -31,6 +31,7 @@ export default defineConfig({
     "search-worker": "src/adapters/search/worker.ts",
     "calculator-worker": "src/adapters/exec/calculators/worker.ts",
     "tool-worker": "src/adapters/tools/worker.ts",
+    "policy-worker": "src/adapters/sandbox/worker.ts",
   },
   dts: { entry: library },
   esbuildPlugins: [builtConsole],
