@@ -15,7 +15,7 @@ export interface ForkOptions {
   name?: string;
 }
 
-type Turn = Omit<Moment, "worker">;
+export type Turn = Omit<Moment, "worker">;
 
 /** A turn that a worker has had, from `loop/turn`. */
 export function turnNamed(text: string, { loops }: WorkerState): Turn {

@@ -5,8 +5,9 @@ import type { Moment } from "../journal/facts.ts";
 import { takeLease } from "../journal/lease.ts";
 import { streamNames } from "../journal/stream.ts";
 import { selectRows } from "../log/select.ts";
+import type { Session } from "../workers/session.ts";
 import type { Worker } from "../workers/worker.ts";
-import { turnNamed } from "./fork.ts";
+import { type Turn, turnNamed } from "./fork.ts";
 
 export interface UndoOptions {
   /** A turn of the conversation, as `loop/turn`. What later turns wrote is put back. Default: the last loop that wrote. */
@@ -26,11 +27,32 @@ const PATHS_TOLD = 20;
 
 type InRange = (moment: Moment) => boolean;
 
+const isLater = (a: Turn, b: Turn): boolean => (a.loop - b.loop || a.turn - b.turn) > 0;
+
+/** A conversation's own turns, and those that it remembers from the ones it was forked from. */
+async function turnsOf(name: string, session: Session): Promise<InRange> {
+  const fork = session.state.workers.get(name)?.fork;
+  if (!fork) return ({ worker }) => worker === name;
+  const { storage } = session.services;
+  const { loops } = await session.state.stateUntil(fork.worker, storage, ({ applied }) => applied === fork.facts);
+  const [last, inSource] = [
+    { loop: loops.length, turn: loops.at(-1)?.turns ?? 0 },
+    await turnsOf(fork.worker, session),
+  ];
+  return (moment) => moment.worker === name || (inSource(moment) && !isLater(moment, last));
+}
+
 /** What children did counts under the turn that their conversation was in. */
-function rangeOf({ name, state }: Worker, workers: readonly Worker[], after: string | undefined): InRange {
+async function rangeOf(
+  { name, state, session }: Worker,
+  workers: readonly Worker[],
+  after: string | undefined,
+): Promise<InRange> {
   if (after !== undefined) {
-    const { loop, turn } = turnNamed(after, state);
-    return (moment) => moment.worker === name && (moment.loop - loop || moment.turn - turn) > 0;
+    const kept = turnNamed(after, state);
+    await session.journal.commit();
+    const isOwn = await turnsOf(name, session);
+    return (moment) => isOwn(moment) && isLater(moment, kept);
   }
   const latest = workers
     .flatMap((worker) => worker.state.written.slice(-1))
@@ -49,8 +71,8 @@ function commandsOf({ state: { streams, log } }: Worker, includes: InRange): str
   });
 }
 
-function tellModel(author: Worker | undefined, restored: readonly string[]): void {
-  if (restored.length === 0 || !author?.state.loops[0]?.terms.route) return;
+function tellModel(author: Worker, restored: readonly string[]): void {
+  if (restored.length === 0 || !author.state.loops[0]?.terms.route) return;
   const more = restored.length > PATHS_TOLD ? ` and ${restored.length - PATHS_TOLD} more` : "";
   const message = `The user has undone your changes to ${restored.slice(0, PATHS_TOLD).join(", ")}${more}. Earlier rows no longer show them as they are.`;
   author.record({ type: "notice", notice: notice("warn", "undone", message) });
@@ -61,10 +83,10 @@ export async function undo(conversation: Worker, { after }: UndoOptions): Promis
   const { session } = conversation;
   const { checkout, storage, system, settings } = session.services;
   const workers = await session.allWorkers();
+  const includes = await rangeOf(conversation, workers, after);
   if (workers.some(({ isRunning }) => isRunning)) {
     throw refusal(409, "busy", "The workspace is at work.", "Wait for the run, or cancel it, and then undo.");
   }
-  const includes = rangeOf(conversation, workers, after);
   const commands = [...new Set(workers.flatMap((worker) => commandsOf(worker, includes)))];
   if (!checkout) return { restored: [], skipped: [], commands };
 
@@ -80,7 +102,8 @@ export async function undo(conversation: Worker, { after }: UndoOptions): Promis
       if (restored.has(change.address)) writer.record({ type: "undone", order, address: change.address });
     }
     const paths = [...restored].sort();
-    tellModel(writes[0]?.writer.top, paths);
+    const told = [...writes.map(({ writer }) => writer.top), ...(after === undefined ? [] : [conversation])];
+    for (const author of new Set(told)) tellModel(author, paths);
     const skipped = [...left].map(([path, reason]) => ({ path, reason })).sort((a, b) => (a.path < b.path ? -1 : 1));
     return { restored: paths, skipped, commands };
   } finally {
