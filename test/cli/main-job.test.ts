@@ -173,10 +173,14 @@ test("what is shown for approval has its hidden characters spelt out", async () 
 });
 
 const pty = ["/usr/bin/script"].find(existsSync);
-test.skipIf(!pty || process.platform !== "linux")("at a terminal each effect is shown and decided", async () => {
+test.skipIf(!pty || process.platform !== "linux")("at a dumb terminal each effect is shown and decided", async () => {
   const [root, server] = [shop(), await modelServer({ replies: fixer })];
   const line = [...LAUNCH, CLI, "run", "Fix.", ...local(server.url)].join(" ");
-  const { child, seen, exited } = user(root).start([], { command: [`${pty}`, "-qec", line, "/dev/null"], input: null });
+  const { child, seen, exited } = user(root).start([], {
+    command: [`${pty}`, "-qec", line, "/dev/null"],
+    input: null,
+    env: { TERM: "dumb" },
+  });
   await vi.waitUntil(() => seen.stdout.includes("Write this?"), 20_000);
   expect(seen.stdout).toContain(`+${FIX}`);
   expect(git(root, "status", "--porcelain")).toBe("");
@@ -193,7 +197,11 @@ test.skipIf(!pty || process.platform !== "linux")("at a terminal each effect is 
 test.skipIf(!pty || process.platform !== "linux")("what was typed before a proposal does not decide it", async () => {
   const [root, server] = [checkout(), await modelServer({ replies: [op("sh", "touch ran"), answer()] })];
   const line = [...LAUNCH, CLI, "run", "Go.", ...local(server.url)].join(" ");
-  const { child, seen, exited } = user(root).start([], { command: [`${pty}`, "-qec", line, "/dev/null"], input: null });
+  const { child, seen, exited } = user(root).start([], {
+    command: [`${pty}`, "-qec", line, "/dev/null"],
+    input: null,
+    env: { TERM: "dumb" },
+  });
   child.stdin.write("y\ny\n");
   await vi.waitUntil(() => seen.stdout.includes("Run this?"), 20_000);
   child.stdin.write("n\n");

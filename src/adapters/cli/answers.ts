@@ -1,50 +1,46 @@
 import type { ProposalEvent, ProposalPolicy, QuestionEvent } from "../../core/api.ts";
-import { isRecord, parseJson } from "../../core/contracts/json.ts";
-import { FencelineError, isKind } from "../../core/contracts/result.ts";
+import { FencelineError } from "../../core/contracts/result.ts";
+import { questionOf } from "./proposal.ts";
+import { fillIn, valueFrom } from "./question.ts";
 import { ask, canAsk, paint, say, visible } from "./terminal.ts";
+
+export const isYes = (typed: string): boolean => /^y(es)?$/i.test(typed);
+export const isNo = (typed: string): boolean => /^no?$/i.test(typed);
+
+/** A proposal may have timed out, or been cancelled, while the question stood. Its row says so. */
+export const unlessTooLate = (deciding: Promise<void>): Promise<void> =>
+  deciding.catch((error) => {
+    if (!(error instanceof FencelineError)) throw error;
+  });
 
 /** Returns false if there is nobody to decide. */
 export async function decide(proposal: ProposalEvent, policy: ProposalPolicy, over: AbortSignal): Promise<boolean> {
-  const question = `${proposal.diff ? "Write this" : proposal.host ? `Read from ${visible(proposal.host)}, now and later` : "Run this"}? ${paint("dim", "y, n, or a reason to reject:")} `;
+  const question = `${questionOf(proposal)} ${paint("dim", "y, n, or a reason to reject:")} `;
   let answer = policy === "accept" ? "y" : policy === "reject" ? "n" : "";
   while (answer === "") {
     const typed = canAsk() ? await ask(question, over) : undefined;
     if (typed === undefined) return over.aborted;
     answer = typed.trim();
   }
-  const deciding = /^y(es)?$/i.test(answer)
-    ? proposal.accept()
-    : proposal.reject(/^no?$/i.test(answer) ? undefined : answer);
-  // It may have timed out, or been cancelled, while the question stood. Its row says so.
-  await deciding.catch((error) => {
-    if (!(error instanceof FencelineError)) throw error;
-  });
+  await unlessTooLate(isYes(answer) ? proposal.accept() : proposal.reject(isNo(answer) ? undefined : answer));
   return true;
 }
 
-/** Text is taken as it is typed, unless it is JSON that fits. Returns false if there is nobody to answer. */
+/** Returns false if there is nobody to answer. */
 export async function reply(question: QuestionEvent, over: AbortSignal): Promise<boolean> {
-  const { message, toolName, responseSchema } = question;
-  const fields = isRecord(responseSchema.properties) ? Object.entries(responseSchema.properties) : undefined;
-  say(`\n${paint("bold", visible(message ?? toolName))} ${paint("dim", "(an empty line declines)")}`);
-  for (;;) {
-    const values: [string, unknown][] = [];
-    for (const [name, schema] of fields ?? [["", responseSchema] as const]) {
-      const typed = canAsk()
-        ? await ask(`${visible(name)} ${paint("dim", visible(JSON.stringify(schema)))} `, over)
-        : undefined;
-      if (typed === undefined) return over.aborted;
-      if (typed !== "")
-        values.push([name, isRecord(schema) && schema.type === "string" ? typed : (parseJson(typed) ?? typed)]);
-    }
-    try {
-      await (values.length === 0
-        ? question.cancel()
-        : question.answer(fields ? Object.fromEntries(values) : values[0]?.[1]));
-      return true;
-    } catch (error) {
-      if (!(error instanceof FencelineError && isKind(error.problem, "bad-answer"))) return true;
-      say(paint("red", visible(error.message)));
-    }
-  }
+  say(`\n${paint("bold", visible(question.message ?? question.toolName))} ${paint("dim", "(an empty line declines)")}`);
+  const isSettled = await fillIn(question, {
+    complain: (message) => say(paint("red", visible(message))),
+    async collect(fields) {
+      const values = new Map<string, unknown>();
+      for (const { name, schema } of fields) {
+        const prompt = `${visible(name)} ${paint("dim", visible(JSON.stringify(schema)))} `;
+        const typed = canAsk() ? await ask(prompt, over) : undefined;
+        if (typed === undefined) return undefined;
+        if (typed !== "") values.set(name, valueFrom(typed, schema));
+      }
+      return values.size > 0 ? values : "declined";
+    },
+  });
+  return isSettled || over.aborted;
 }

@@ -83,9 +83,11 @@ function flagLayers(flags: Flags): Layer[] {
   return [...assigned, ...named];
 }
 
+export const configFile = (env: Environment): string => join(configFolder(env), "config.json");
+
 /** Flags win over variables, and those over the user's file. Nothing is read from the checkout. */
 export function configure(flags: Flags, env: Environment): { settings: Partial<Settings>; db?: string } {
-  const path = join(configFolder(env), "config.json");
+  const path = configFile(env);
   const file = readJsonFile(path) ?? {};
   if (!isRecord(file)) throw invalid(`${path} must hold one JSON object.`, 'Write {"name": value, …}.');
   const { db, ...fromFile } = file;

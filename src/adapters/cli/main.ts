@@ -6,7 +6,7 @@ import { type Flags, readFlags } from "./flags.ts";
 import { helpFor } from "./help.ts";
 import type { CreateEngine } from "./invocation.ts";
 import { PROGRAM } from "./program.ts";
-import { print, say, visible } from "./terminal.ts";
+import { canDraw, print, say, visible } from "./terminal.ts";
 
 async function answer(text: string): Promise<number> {
   print(text);
@@ -27,7 +27,7 @@ async function dispatch(args: string[], createEngine: CreateEngine): Promise<num
   const { command, name, rest } = found;
   if (command.commands && !command.words && rest[0]?.startsWith("-") === false) throw unknownCommand(found);
   const { values, words } = readFlags(rest, name, flagsOf(command));
-  if (values.help || !command.load) return answer(helpFor(found));
+  if (values.help || !command.load || (args.length === 0 && !canDraw())) return answer(helpFor(found));
   checkWords(found, words);
 
   const given = (isOwn: boolean) =>

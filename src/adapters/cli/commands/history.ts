@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { billOf } from "../../../core/accounting/bill.ts";
 import { describeBill } from "../../../core/accounting/describe.ts";
-import { type ExportedFile, formatRow } from "../../../core/api.ts";
+import { type ExportedFile, formatRow, type UndoReport } from "../../../core/api.ts";
 import { unwrap } from "../../../core/contracts/result.ts";
 import type { Requiem } from "../../../core/history/requiem.ts";
 import { rowPattern } from "../../../core/log/select.ts";
@@ -12,24 +12,21 @@ import { misuse } from "../flags.ts";
 import { earlierWorkspace, type Invocation, withEngine } from "../invocation.ts";
 import { print, printJson, say, visible } from "../terminal.ts";
 
+export const describeUndo = ({ restored, skipped, commands }: UndoReport): string[] => [
+  ...restored.map((path) => `put back ${path}`),
+  ...skipped.map(({ path, reason }) => `left alone ${path}: ${reason}`),
+  ...(restored.length + skipped.length === 0 ? ["There are no writes to undo."] : []),
+  "What commands did is not undone.",
+  ...commands.map((command) => `  $ ${clip(command.replace(/\s+/g, " "), 100)}`),
+];
+
 export const undo = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags } = invocation;
     const report = await (await earlierWorkspace(engine, flags, "work")).undo({ after: flags.after });
-    const { restored, skipped, commands } = report;
     if (flags.json) printJson(report);
-    else {
-      for (const path of restored) print(`put back ${path}`);
-      for (const { path, reason } of skipped) print(`left alone ${path}: ${reason}`);
-      if (restored.length + skipped.length === 0) print("There are no writes to undo.");
-      print(
-        [
-          "What commands did is not undone.",
-          ...commands.map((command) => `  $ ${clip(command.replace(/\s+/g, " "), 100)}`),
-        ].join("\n"),
-      );
-    }
-    return skipped.length > 0 ? 1 : 0;
+    else describeUndo(report).forEach(print);
+    return report.skipped.length > 0 ? 1 : 0;
   });
 
 export const log = (invocation: Invocation): Promise<number> =>

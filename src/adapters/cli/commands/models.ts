@@ -1,4 +1,4 @@
-import type { ModelCatalogEntry } from "../../../core/api.ts";
+import type { Engine, ModelCatalogEntry, ModelCatalogQuery } from "../../../core/api.ts";
 import { userEnvironment } from "../environment.ts";
 import type { Invocation } from "../invocation.ts";
 import { print, printJson, say } from "../terminal.ts";
@@ -8,20 +8,24 @@ const readinessOf = ({ readiness: { ready, causes } }: ModelCatalogEntry): strin
     ? "ready"
     : `needs ${causes.map(({ alternatives }) => alternatives.map((names) => names.join(" and ")).join(" or ")).join("; ")}`;
 
-export async function listModels({ flags, words, createEngine }: Invocation): Promise<number> {
-  const engine = await createEngine({ storage: ":memory:", env: userEnvironment() });
-  const query = {
-    provider: flags.provider,
-    search: words.join(" ") || undefined,
-    availability: flags.ready ? "configured" : "all",
-    limit: 100,
-  } as const;
+/** Every page. */
+export async function catalogOf(engine: Engine, query: ModelCatalogQuery): Promise<ModelCatalogEntry[]> {
   const entries: ModelCatalogEntry[] = [];
   for (let offset: number | undefined = 0; offset !== undefined; ) {
-    const page = await engine.models({ ...query, offset });
+    const page = await engine.models({ ...query, offset, limit: 100 });
     entries.push(...page.items);
     offset = page.nextOffset;
   }
+  return entries;
+}
+
+export async function listModels({ flags, words, createEngine }: Invocation): Promise<number> {
+  const engine = await createEngine({ storage: ":memory:", env: userEnvironment() });
+  const entries = await catalogOf(engine, {
+    provider: flags.provider,
+    search: words.join(" ") || undefined,
+    availability: flags.ready ? "configured" : "all",
+  });
   await engine.close();
 
   const width = Math.max(...entries.map(({ selector }) => selector.length));

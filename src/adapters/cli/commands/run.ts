@@ -1,19 +1,21 @@
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import process from "node:process";
 import * as v from "valibot";
-import type { Engine, Provider, RunOptions } from "../../../core/api.ts";
+import type { Engine, Provider, Run, RunOptions } from "../../../core/api.ts";
 import { READ_ONLY } from "../../../core/authority/policy.ts";
 import { refusal } from "../../../core/contracts/result.ts";
 import { RecordedReply, type Recording } from "../../../core/history/recording.ts";
 import { replayModel } from "../../testing/index.ts";
 import { readJsonFile } from "../config.ts";
+import type { Setting } from "../conversation/work.ts";
 import { type Flags, misuse } from "../flags.ts";
 import { follow } from "../follow.ts";
 import { earlierWorkspace, type Invocation, withEngine, workspaceFor } from "../invocation.ts";
-import { canAsk, readStdin } from "../terminal.ts";
+import { canAsk, canDraw, readStdin } from "../terminal.ts";
 
 /** `played` is what a resumed loop has had already. */
-function replayed({ replay }: Flags, played?: Recording): Provider | undefined {
+export function replayed({ replay }: Flags, played?: Recording): Provider | undefined {
   if (!replay) return undefined;
   const recording = readJsonFile(replay);
   if (!v.is(v.object({ replies: v.array(RecordedReply) }), recording))
@@ -25,7 +27,7 @@ function replayed({ replay }: Flags, played?: Recording): Provider | undefined {
 }
 
 /** Terms that were asked for by a flag. An unfinished loop refuses other ones, where it would ignore a mere setting. */
-const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
+export const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
   questions: canAsk(),
   proposals: flags.approve ? settings.proposals : undefined,
   capabilities: flags["read-only"] ? READ_ONLY : undefined,
@@ -34,6 +36,21 @@ const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
   maxCostUsd: flags["max-cost"] ? settings.maxCostUsd : undefined,
   model: flags.model ? settings.model : undefined,
 });
+
+/** A job under `&` or `timeout` would be stopped as soon as it took the keyboard. */
+function isInBackground(): boolean {
+  const { stdout } = spawnSync("/bin/ps", ["-o", "pgid=", "-o", "tpgid=", "-p", `${process.pid}`], {
+    encoding: "utf8",
+  });
+  const [own, foreground] = stdout?.match(/-?\d+/g) ?? [];
+  return own !== foreground;
+}
+
+/** On a whole terminal a run is drawn live, and can be steered. Anywhere else it is plain lines. */
+async function show(start: () => Run, setting: Omit<Setting, "ui" | "status">, flags: Flags): Promise<number> {
+  if (flags.json || !canDraw() || isInBackground()) return follow(start(), setting.workspace, flags, setting.policy);
+  return (await import("../conversation/single-run.ts")).followLive(start, setting, flags);
+}
 
 export async function run(invocation: Invocation): Promise<number> {
   const { flags, words } = invocation;
@@ -47,7 +64,8 @@ export async function run(invocation: Invocation): Promise<number> {
     invocation,
     async (engine) => {
       const workspace = await workspaceFor(engine, flags, "conversation");
-      return follow(workspace.run(prompt, askedTerms(flags, engine)), workspace, flags, "review");
+      const terms = askedTerms(flags, engine);
+      return show(() => workspace.run(prompt, terms), { workspace, policy: "review", terms }, flags);
     },
     replayed(flags),
   );
@@ -61,12 +79,8 @@ export const resume = (invocation: Invocation): Promise<number> =>
     const { proposals: _proposals, capabilities: _capabilities, ...terms } = askedTerms(flags, engine);
     const model = flags.replay ? replayed(flags, await engine.recording(workspace.name)) : terms.model;
     // A loop that was started under review is decided for only by an explicit flag, never by a standing setting.
-    return follow(
-      workspace.resume({ ...terms, model }),
-      workspace,
-      flags,
-      flags.approve ? engine.settings.proposals : "review",
-    );
+    const policy = flags.approve ? engine.settings.proposals : "review";
+    return show(() => workspace.resume({ ...terms, model }), { workspace, policy, terms: { ...terms, model } }, flags);
   });
 
 export const cancel = (invocation: Invocation): Promise<number> =>
