@@ -44,6 +44,14 @@ describe.each(["off", "auto"] as const)("with the sandbox %s", (sandbox) => {
     expect(output.stdout).toMatch(/bye\n$/);
   });
 
+  it("a command that is stopped the moment it has started ends", async () => {
+    for (let round = 0; round < 10; round++) {
+      const { ended, stop } = await executors({ sandbox, killGraceMs: 100 }).start("sh", "sleep 300");
+      await stop();
+      expect((await ended).exitCode).toBeGreaterThan(128);
+    }
+  });
+
   it("stop forces a group that ignores it", async () => {
     const { ended, stop, pid } = await startReady("trap '' TERM; sleep 300 & echo $!; wait");
     await Promise.all([stop(), stop()]);

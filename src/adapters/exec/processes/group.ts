@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { attempt } from "../../system/errors.ts";
 
-/** A process started with `detached`, and all that it starts. */
+/** A process that leads a session, and all that it starts. */
 export interface ProcessGroup {
   /** Call when the leader has exited. */
   leaderExited(): void;
@@ -18,6 +18,7 @@ const LONGEST_DEATH_MS = 1000;
 
 interface Status {
   pid: number;
+  parent: number;
   group: number;
   session: number;
   dead: boolean;
@@ -29,8 +30,15 @@ interface Status {
 export function statusOf(pid: number): Status | undefined {
   const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
   if (!stat) return undefined;
-  const [state, , group, session, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
-  return { pid, group: Number(group), session: Number(session), dead: state === "Z", startedAt: rest[15] ?? "" };
+  const [state, parent, group, session, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 20);
+  return {
+    pid,
+    parent: Number(parent),
+    group: Number(group),
+    session: Number(session),
+    dead: state === "Z",
+    startedAt: rest[15] ?? "",
+  };
 }
 
 /**
@@ -44,6 +52,12 @@ export function membersOf(leader: number): Status[] {
 
 /** Signals the session. Its dead stay listed until collected, which the first process of a container may never do. */
 function send(leader: number, signal: NodeJS.Signals | 0): "empty" | "dead" | "alive" {
+  // For a moment after its start, a leader that `setsid` is to make one is still in this process's session.
+  const own = statusOf(leader);
+  if (own?.parent === process.pid && own.session !== leader && !own.dead) {
+    attempt(() => process.kill(leader, signal));
+    return "alive";
+  }
   const members = membersOf(leader);
   // Programs such as `timeout` move to a group of their own.
   const groups = new Set([leader, ...members.map(({ group }) => group)]);

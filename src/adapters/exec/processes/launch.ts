@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
@@ -15,6 +15,7 @@ import { type Channel, relayOutput } from "./output.ts";
 import { openPipe } from "./pipes.ts";
 import { type PrivateFolder, privateFolder } from "./private-folder.ts";
 import { describeRemains, MARK_VARIABLE } from "./remains.ts";
+import { spawnLeader } from "./session.ts";
 
 export interface Launch {
   /** `folder` is for files that should last as long as the run. */
@@ -41,12 +42,11 @@ function inputOf({ input, keepsInputOpen }: Launch, folder: PrivateFolder): "pip
   return input ? openSync(folder.file("input", input), "r") : "ignore";
 }
 
-function spawnChild({ command, args, cwd, env }: CommandLine, stdin: "pipe" | "ignore" | number): Child {
+function spawnChild(line: CommandLine, stdin: "pipe" | "ignore" | number): Child {
   const [stdout, stderr] = [openPipe(), openPipe()];
   const stdio = [stdin, stdout?.writer ?? "pipe", stderr?.writer ?? "pipe"] as const;
   try {
-    // A session of its own: one group to signal, and no terminal to prompt on.
-    const child = spawn(command, args, { cwd, env, detached: true, stdio: [...stdio] });
+    const child = spawnLeader(line, [...stdio]);
     const output = { stdout: stdout?.reader ?? child.stdout, stderr: stderr?.reader ?? child.stderr };
     return { process: child, output: output as Child["output"] };
   } finally {
