@@ -31,7 +31,7 @@ test("a task: an edit is approved, a command rejected with a reason, and a prefi
   await terminal.sees("Give whole words");
   terminal.send("\x7f");
 
-  await terminal.sees("It is done:\n\n• one edit");
+  await terminal.sees(/It is done:\n\n• one edit.*Give it a task/s);
   expect(terminal.text()).toMatch(/✓ sh git status --short {2}exit 0\n +│ +M a.txt\n✓ sh git status --branch/);
   expect(terminal.text()).toMatch(/^─ local · turn 6 · context ━+┄+ \d+% · cache \d\d% · cost unknown ─+$/m);
   expect(readFileSync(join(root, "a.txt"), "utf8")).toBe("uno\ntwo\n");

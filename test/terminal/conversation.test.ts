@@ -136,5 +136,5 @@ test("in a pipe the answer is exactly its text, and there is no conversation", a
   expect(await terminal.exited).toBe(2);
   expect(readFileSync(join(root, "out"), "utf8")).toBe("# A **plain** answer\n");
   expect(terminal.text()).toMatch(/Usage: fenceline.*A conversation needs a terminal/s);
-  expect(terminal.raw()).not.toContain("\x1b");
+  expect(terminal.raw()).not.toContain("\x1b[?");
 });

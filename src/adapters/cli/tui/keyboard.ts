@@ -1,5 +1,6 @@
+import { Buffer } from "node:buffer";
 import process from "node:process";
-import { createInterface, emitKeypressEvents, type Key as Pressed } from "node:readline";
+import { emitKeypressEvents, type Key as Pressed } from "node:readline";
 import { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { attempt } from "../../system/errors.ts";
@@ -11,8 +12,11 @@ export interface Key {
   pressed?: Pressed;
 }
 
+const ESCAPE = "\x1b";
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
 const [STATUS_QUERY, STATUS_REPORT] = ["\x1b[5n", "\x1b[0n"];
+const MARKERS = [PASTE_START, PASTE_END, STATUS_REPORT];
+const MARKER = new RegExp(`(${MARKERS.join("|").replaceAll("[", "\\[")})`);
 /** Ctrl-J, Alt-Enter, and Shift-Enter where a terminal tells it from Enter. */
 const NEWLINES = ["\n", "\x1b\r", "\x1b[13;2u"];
 const [ESCAPE_MS, POLL_MS] = [50, 20];
@@ -31,17 +35,19 @@ function keyOf(pressed: Pressed): Key {
 export class Keyboard {
   readonly #onKey: (key: Key) => void;
   readonly #decoder = new PassThrough();
-  #pasted: string[] | undefined;
+  readonly #utf8 = new TextDecoder();
+  /** The start of what may be a marker. */
+  #unfinished = "";
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #pasted: string | undefined;
   #lastKeyAt = 0;
   #reports = { asked: 0, given: 0 };
 
   constructor(onKey: (key: Key) => void) {
     this.#onKey = onKey;
-    emitKeypressEvents(this.#decoder, createInterface({ input: new PassThrough(), escapeCodeTimeout: ESCAPE_MS }));
-    this.#decoder.on("keypress", (_text, pressed: Pressed) => this.#take(pressed));
+    emitKeypressEvents(this.#decoder);
+    this.#decoder.on("keypress", (_text, pressed: Pressed) => onKey(keyOf(pressed)));
   }
-
-  readonly #read = (bytes: Uint8Array): void => void this.#decoder.write(bytes);
 
   open(): void {
     process.stdin.setRawMode(true);
@@ -56,21 +62,31 @@ export class Keyboard {
     attempt(() => process.stdin.setRawMode(false));
   }
 
-  #take(pressed: Pressed): void {
-    const { sequence = "" } = pressed;
-    if (sequence === STATUS_REPORT && !this.#pasted) return void this.#reports.given++;
+  /** Markers are taken out ahead of the key decoder, since Deno's does not know them. */
+  readonly #read = (bytes: Uint8Array): void => {
+    clearTimeout(this.#timer);
+    const text = this.#unfinished + this.#utf8.decode(bytes, { stream: true });
+    const tail = text.slice(text.lastIndexOf(ESCAPE));
+    this.#unfinished = MARKERS.some((marker) => marker !== tail && marker.startsWith(tail)) ? tail : "";
+    for (const piece of text.slice(0, text.length - this.#unfinished.length).split(MARKER))
+      if (piece) this.#take(piece);
+    if (this.#unfinished !== ESCAPE || this.#pasted !== undefined) return;
+    this.#timer = setTimeout(() => {
+      this.#unfinished = "";
+      this.#onKey({ name: "escape" });
+    }, ESCAPE_MS);
+  };
+
+  #take(piece: string): void {
+    if (piece === STATUS_REPORT && this.#pasted === undefined) return void this.#reports.given++;
     this.#lastKeyAt = performance.now();
-    if (!this.#pasted) {
-      if (sequence === PASTE_START) this.#pasted = [];
-      else this.#onKey(keyOf(pressed));
-      return;
-    }
-    // An escape at the end of the pasted text makes the decoder split the marker anywhere.
-    this.#pasted.push(sequence);
-    if (!this.#pasted.slice(-PASTE_END.length).join("").endsWith(PASTE_END)) return;
-    const text = this.#pasted.join("").slice(0, -PASTE_END.length).replace(/\r\n?/g, "\n");
-    this.#pasted = undefined;
-    this.#onKey({ name: "text", text });
+    if (this.#pasted === undefined) {
+      if (piece === PASTE_START) this.#pasted = "";
+      else this.#decoder.emit("data", Buffer.from(piece));
+    } else if (piece === PASTE_END) {
+      this.#onKey({ name: "text", text: this.#pasted.replace(/\r\n?/g, "\n") });
+      this.#pasted = undefined;
+    } else this.#pasted += piece;
   }
 
   /**
@@ -86,7 +102,10 @@ export class Keyboard {
       process.stdout.write(STATUS_QUERY);
     }
     const isReady = (now = performance.now()): boolean =>
-      (reports.given >= reports.asked || now - since > patience) && !this.#pasted && now - this.#lastKeyAt > quietMs();
+      (reports.given >= reports.asked || now - since > patience) &&
+      this.#pasted === undefined &&
+      !this.#unfinished &&
+      now - this.#lastKeyAt > quietMs();
     // Twice running, because a timer can fire ahead of input that arrived while the process was busy.
     for (let calm = 0; calm < 2 && !signal.aborted; calm = isReady() ? calm + 1 : 0) await sleep(POLL_MS);
   }
