@@ -1,0 +1,11 @@
+import { ContextPage } from "./context.tsx";
+import { ConversationPage } from "./conversation.tsx";
+import type { Page } from "./page.ts";
+import { UsagePage } from "./usage.tsx";
+
+/** A row gives a page its tab, its address and its number key. The first is the default. */
+export const PAGES: [Page, ...Page[]] = [
+  { id: "conversation", title: "Conversation", View: ConversationPage },
+  { id: "context", title: "Context", View: ContextPage },
+  { id: "usage", title: "Usage", View: UsagePage },
+];

@@ -1,0 +1,72 @@
+import type { JSX } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { Feed } from "../api/feed.ts";
+import { useAction } from "../api/use-action.ts";
+import { useCell } from "../cell.ts";
+import { PAGES } from "../pages/index.ts";
+import { Trouble } from "../parts/trouble.tsx";
+import { MAIN, type Route } from "../route.ts";
+import { Header } from "./header.tsx";
+import { focusOn } from "./keys.ts";
+import { Sidebar } from "./sidebar.tsx";
+
+const LIST_EVERY_MS = 30_000;
+
+/** Goes up now and then while the page is on show. */
+function useTicks(): number {
+  const [ticks, setTicks] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || setTicks((last) => last + 1), LIST_EVERY_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return ticks;
+}
+
+export function Shell({ route, workspace }: { route: Route; workspace: string }): JSX.Element {
+  const { worker = MAIN, at } = route;
+  const feed = useMemo(() => new Feed(workspace, worker), [workspace, worker]);
+  useLayoutEffect(() => feed.open(), [feed]);
+  const state = useCell(feed.state);
+  const { status, problem } = state;
+  const listed = useAction("workspace.list", {}, {}, [workspace, status?.state ?? "idle", useTicks()].join());
+  const page = PAGES.find(({ id }) => id === route.page) ?? PAGES[0];
+
+  // The tree stays in place, and keeps the focus, while another of its workers loads.
+  const tree = useMemo(() => ({ workers: status?.workers ?? [] }), [workspace]);
+  if (status) tree.workers = status.workers;
+
+  // On a narrow screen the list of workspaces takes the page's place.
+  const [isListing, setListing] = useState(false);
+  useLayoutEffect(() => setListing(false), [route]);
+
+  return (
+    <div class={isListing ? "shell listing" : "shell"}>
+      <Header workspace={workspace} worker={worker} page={page} status={status}>
+        <button type="button" class="skip" onClick={() => focusOn(".request", "#prompt", ".scroller")}>
+          Skip to the page
+        </button>
+        <button
+          type="button"
+          class="menu"
+          aria-label="Workspaces"
+          aria-controls="workspaces"
+          aria-expanded={isListing}
+          onClick={() => setListing(!isListing)}
+        >
+          <svg viewBox="0 0 16 16" aria-hidden="true">
+            <path d={isListing ? "M3 3l10 10M13 3L3 13" : "M2 4h12M2 8h12M2 12h12"} />
+          </svg>
+        </button>
+      </Header>
+      <Sidebar workspaces={listed?.ok ? listed.value.workspaces : []} workers={tree.workers} route={route} />
+      <main>
+        <Trouble problem={problem} isNews />
+        {status ? (
+          <page.View key={`${workspace} ${worker}`} {...state} {...{ feed, status, at }} />
+        ) : (
+          !problem && <p class="loading">Loading…</p>
+        )}
+      </main>
+    </div>
+  );
+}
