@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig } from "vitest/config";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const runtime = process.versions.bun ? "bun" : process.versions.deno ? "deno" : "node";
@@ -16,5 +16,12 @@ export default defineConfig({
     },
   },
   // Many tests wait on a process or a timer, so there are more workers than cores.
-  test: { include: ["test/**/*.test.ts"], maxWorkers: "150%", testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    // These need a browser, and have their own configuration.
+    exclude: [...configDefaults.exclude, "test/console/**"],
+    maxWorkers: "150%",
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
 });
