@@ -19,6 +19,9 @@ test("a task: an edit is approved, a command rejected with a reason, and a prefi
   await terminal.sees("Write this?");
   expect(terminal.text()).toMatch(/The first line is wrong.*✓ READ a.txt.*1 │ -one\n +1 │ \+uno/s);
   expect(terminal.raw()).toContain("\x1b[32m+uno");
+  const written = terminal.raw();
+  await new Promise((resolve) => setTimeout(resolve, 250));
+  expect(terminal.raw(), "the screen keeps still while the diff is read").toBe(written);
   expect(readFileSync(join(root, "a.txt"), "utf8")).toBe("one\ntwo\n");
   terminal.send("y");
 
@@ -56,6 +59,27 @@ test("keys pressed before an approval has reached the screen never answer it, no
   expect(await terminal.exited).toBe(0);
   expect(terminal.text()).toContain("The user rejected this");
   expect(existsSync(join(root, "ran"))).toBe(false);
+});
+
+test("children's proposals come one at a time, each with its worker's name", async () => {
+  const { root, converse } = await desk(({ user }) => {
+    const child = /Make (left|right)\b/.exec(user)?.[1];
+    if (!user.includes("Split it")) return user.includes("exitCode") ? answer() : run(`touch ${child}`);
+    if (!child) return op("WORK (worker://left)", "Make left") + op("WORK (worker://right)", "Make right") + op("WAIT");
+    return op("WAIT");
+  });
+  const terminal = await converse();
+  terminal.send("Split it");
+  await terminal.sees("Run this?");
+  const shown = terminal.text().match(/(?<=\$ │ touch )\w+/g);
+  await new Promise((resolve) => setTimeout(resolve, 300));
+  expect(shown).toHaveLength(1);
+  expect(terminal.text()).toContain(`? ${shown[0]} sh`);
+  expect(terminal.text().match(/\$ │/g)).toHaveLength(1);
+  terminal.send("y");
+  await terminal.sees(/\$ │.*\$ │.*Run this\?/s);
+  await expect.poll(() => existsSync(join(root, shown[0])), { timeout: 20_000 }).toBe(true);
+  expect(existsSync(join(root, shown[0] === "left" ? "right" : "left"))).toBe(false);
 });
 
 test("`resume` asks again about a proposal", async () => {

@@ -58,10 +58,9 @@ const howToGetOne: Block = spaced((width) => {
   ];
 });
 
-/** An address or a window in the file is the old model's, so it goes too. */
 function saveAsDefault(path: string, model: string): void {
   const file = readJsonFile(path);
-  const { baseUrl: _baseUrl, contextWindow: _contextWindow, ...others } = isRecord(file) ? file : {};
+  const others = isRecord(file) ? file : {};
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeFileSync(path, `${JSON.stringify({ ...others, model }, null, 2)}\n`, { mode: 0o600 });

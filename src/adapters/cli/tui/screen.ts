@@ -80,7 +80,9 @@ export class Screen {
   #write(frame: Frame | undefined): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (!this.#isOpen) return;
+    // Output makes some terminals jump to the bottom, away from a diff that is being read.
+    const isUnchanged = this.#finished.length === 0 && JSON.stringify(frame) === JSON.stringify(this.#drawn);
+    if (!this.#isOpen || isUnchanged) return;
     const finished = this.#finished.map((row) => `${row}\r\n`).join("");
     const live = frame
       ? `${unwrapped(frame.rows.join("\r\n"))}${up(frame.rows.length - 1 - frame.cursor.row)}\x1b[${frame.cursor.column + 1}G`
