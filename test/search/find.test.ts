@@ -88,6 +88,13 @@ test("files that change between searches are seen as they are now", async () => 
   ]);
 });
 
+test("a match may cross lines beside a late NUL, or hold one", async () => {
+  const tree = { "a.txt": `${"x".repeat(9000)}1\n\0 2\n3`, ...BALLAST };
+  const { counts } = open(onDisk(tree));
+  for (const pattern of [/\d\s+\d/, /1[^x]*2/, /1\n\0/, /1\W+2/])
+    expect(await counts(pattern, Object.keys(tree)), String(pattern)).toEqual({ "a.txt": 1 });
+});
+
 test("a byte-order mark on a later line is text, and one at the start is not", async () => {
   const tree = { "stray.txt": "hay\n\uFEFFneedle\n", "own.txt": "\uFEFFneedle\n", ...BALLAST };
   const { counts } = open(onDisk(tree));

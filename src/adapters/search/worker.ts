@@ -57,12 +57,13 @@ function serve(port: Port): void {
       const files = unpack(request.files);
       const regex = isTextual(matcher) ? regexOf(matcher) : undefined;
       if (regex?.ok === false) return regex;
-      const { lineByLine, filter, cut }: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
+      const superset: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
+      const { lineByLine, filter } = superset;
       const shelf = root === undefined ? portShelf(host) : diskShelf(root);
       const candidates =
         root === undefined || filter === undefined
           ? files.map((path) => ({ path }))
-          : candidatesOf(shelf, { root, filter, lineByLine, cut }, files, maxFileBytes);
+          : candidatesOf(shelf, { ...superset, root, filter }, files, maxFileBytes);
       return scan({ ...request, shelf, candidates, lineByLine, timed: limited, formats });
     },
     async list(matcher, root, hits, timeoutMs) {

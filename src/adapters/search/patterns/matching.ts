@@ -31,11 +31,17 @@ function textMatching(seeker: Seeker): Matching {
   };
 }
 
+/** A search asks again for each type of text, and for each file that it lists. */
+const textMatchings = new WeakMap<Matcher, Matching>();
+
 /** Loads what `matcher` needs for texts of one type. */
 export async function matchingFor(matcher: Matcher, mimetype: string, formats: FormatTable): Promise<Result<Matching>> {
   if (isTextual(matcher)) {
     const regex = regexOf(matcher);
-    return regex.ok ? ok(textMatching(seekerOf(regex.value))) : regex;
+    if (!regex.ok) return regex;
+    const matching = textMatchings.get(matcher) ?? textMatching(seekerOf(regex.value));
+    textMatchings.set(matcher, matching);
+    return ok(matching);
   }
   const selection = await (await import("./structure.ts")).selectionFor(matcher, mimetype, formats);
   if (!selection.ok) return selection;

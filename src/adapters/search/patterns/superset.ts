@@ -7,12 +7,19 @@ export interface Superset {
   lineByLine: boolean;
   /** A pattern over bytes, in ripgrep's dialect, that matches wherever the original does. Absent if it matches anywhere. */
   filter?: string;
-  /** A character at which lines may be cut further: the pattern can neither see it nor tell it from a line's end. */
-  cut?: string;
+  /**
+   * For a pattern that goes line by line, each match of the filter is a part of a line that can be matched apart from the
+   * rest, and the parts hold every match.
+   */
+  inParts?: boolean;
+  /** For any other, the filter needs no NUL, so that ripgrep can take all the text between two as one line. */
+  betweenNuls?: boolean;
 }
 
 /** Part of a filter, and whether it can match nothing at all. */
 type Part = { source: string; optional: boolean };
+
+type Sequence = Pick<AST.Alternative, "elements">;
 
 const NOTHING: Part = { source: "", optional: true };
 const ANYTHING: Part = { source: "[\\x00-\\xff]*", optional: true };
@@ -20,6 +27,9 @@ const ASCII = String.fromCharCode(...Array(128).keys());
 const MOST_REPEATS = 1000;
 /** Common in minified code and source maps, whose lines are long. None is part of a word. The best is first. */
 const CUTS = [";", ",", '"'];
+
+/** With this many characters in a row to look for, a filter seldom matches on line after line. */
+const TELLING_LENGTH = 3;
 
 const byte = (value: number): string => `\\x${value.toString(16).padStart(2, "0")}`;
 
@@ -35,10 +45,30 @@ function isWide(node: Single | AST.CharacterClassElement, regex: RegExp): boolea
 /** U+FFFD stands for bytes that are not UTF-8, and half a surrogate pair has no bytes of its own. */
 const hasOwnBytes = (value: number): boolean => value > 127 && value !== 0xfffd && (value < 0xd800 || value > 0xdfff);
 
+/** Whether a match begins where the filter's does, with a whole character. */
+function startsFirmly(node: AST.Element | undefined, regex: RegExp): boolean {
+  if (node?.type === "Group" || node?.type === "CapturingGroup")
+    return node.alternatives.every(({ elements }) => startsFirmly(elements[0], regex));
+  const isFixed = node?.type === "Quantifier" && node.min === node.max && node.min > 0 && node.min <= MOST_REPEATS;
+  const first = isFixed ? node.element : node;
+  return first !== undefined && isSingle(first) && !isWide(first, regex);
+}
+
+/** Whether every match holds a run of literal characters. */
+function isTelling({ elements }: AST.Alternative): boolean {
+  let run = 0;
+  return elements.some((node) => {
+    run = node.type === "Character" && node.value > 32 ? run + 1 : 0;
+    const isGroup = node.type === "Group" || node.type === "CapturingGroup";
+    return isGroup ? node.alternatives.every(isTelling) : run >= TELLING_LENGTH;
+  });
+}
+
 /** What the filter cannot say, it leaves out: look-arounds and line anchors go, and a back-reference is any text. */
 export function supersetOf(regex: RegExp): Superset {
   let lineByLine = true;
   let cuts = CUTS;
+  let looksBehind = false;
 
   function bytesOf(node: Single): { set: string; wide: boolean; feed: boolean } {
     const runs = [...ASCII.matchAll(runOf(node, regex))];
@@ -80,6 +110,7 @@ export function supersetOf(regex: RegExp): Superset {
       return ANYTHING;
     }
     if (node.kind === "start" || node.kind === "end") cuts = [];
+    if (node.kind === "lookbehind") looksBehind = true;
     // A look-around is visited only to learn what it can see.
     if ("alternatives" in node) choice(node.alternatives, false);
     const isBoundary = node.kind === "word" && !node.negate && !(regex.ignoreCase && regex.unicode);
@@ -87,7 +118,7 @@ export function supersetOf(regex: RegExp): Superset {
   }
 
   /** At either end of the whole pattern, only what is required can rule anything out. */
-  function sequence({ elements }: AST.Alternative, isWhole: boolean): Part {
+  function sequence({ elements }: Sequence, isWhole: boolean): Part {
     const parts = elements.map((node) => part(node, false));
     const rulesOut = ({ source, optional }: Part): boolean => !optional || source === "\\b";
     const [first, last] = isWhole ? [parts.findIndex(rulesOut), parts.findLastIndex(rulesOut)] : [0, parts.length];
@@ -98,14 +129,38 @@ export function supersetOf(regex: RegExp): Superset {
     return { source: sources.join(""), optional: parts.every(({ optional }) => optional) };
   }
 
-  function choice(alternatives: AST.Alternative[], isWhole: boolean): Part {
+  function choice(alternatives: Sequence[], isWhole: boolean): Part {
     const parts = alternatives.map((alternative) => sequence(alternative, isWhole));
     const source = `(?:${parts.map((each) => each.source).join("|")})`;
     return { source, optional: parts.some(({ optional }) => optional) };
   }
 
+  /** Any stretch of a sequence matches wherever the whole does. This is the one that requires most and sees no NUL. */
+  function stretchWithoutNul({ elements }: Sequence): Sequence {
+    let best = { elements: [] as AST.Element[], required: 0 };
+    let [from, required] = [0, 0];
+    for (const [at, node] of elements.entries()) {
+      const { source, optional } = part(node, false);
+      if (source.includes(byte(0))) [from, required] = [at + 1, 0];
+      else if (!optional && ++required > best.required) best = { elements: elements.slice(from, at + 1), required };
+    }
+    return best;
+  }
+
   const syntax = syntaxOf(regex);
   if (!syntax) return { lineByLine: false };
   const { source, optional } = choice(syntax.alternatives, true);
-  return optional ? { lineByLine } : { lineByLine, filter: `(?-u)${source}`, cut: lineByLine ? cuts[0] : undefined };
+  if (optional) return { lineByLine };
+
+  const [cut] = cuts;
+  if (lineByLine && cut !== undefined) {
+    // The pattern can neither see the cut nor tell it from a line's end. A repeat in front is slow to search for.
+    const rest = `[^${cut}\\n]*`;
+    const isFirm = !looksBehind && syntax.alternatives.every(({ elements }) => startsFirmly(elements[0], regex));
+    return { lineByLine, filter: `(?-u)${isFirm ? "" : rest}${source}${rest}`, inParts: true };
+  }
+  if (lineByLine || syntax.alternatives.every(isTelling)) return { lineByLine, filter: `(?-u)${source}` };
+  // Across lines, ripgrep goes on for as long as line after line matches. Within one "line", it stops at the first match.
+  const loose = choice(syntax.alternatives.map(stretchWithoutNul), true);
+  return loose.optional ? { lineByLine } : { lineByLine, filter: `(?-u)${loose.source}`, betweenNuls: true };
 }

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
+import type { Superset } from "../patterns/superset.ts";
 import { LINE_FEED } from "./texts.ts";
 
 /** A file that may match. */
@@ -9,12 +10,9 @@ export interface Candidate {
   lines?: Uint8Array;
 }
 
-export interface Sieve {
+export interface Sieve extends Superset {
   root: string;
   filter: string;
-  lineByLine: boolean;
-  /** Lines are reported in parts, which end at this character. */
-  cut?: string;
   /** With more than one thread, ripgrep holds all that it has to say about a file in memory. */
   isStreamed?: boolean;
 }
@@ -28,14 +26,12 @@ const PATIENCE_MS = 10_000;
 // Files are named one by one, so no ignore file applies. They are read as plain bytes, as the matcher reads them.
 const FLAGS = "--no-config --no-ignore --max-depth=0 --text --encoding=none --no-mmap --null".split(" ");
 const LINES = ["--heading", "--with-filename", "--no-line-number"];
-const FILES = ["--files-with-matches", "--multiline"];
 
-function argumentsOf({ filter, lineByLine, cut, isStreamed }: Sieve): string[] {
+function argumentsOf({ filter, lineByLine, inParts, betweenNuls, isStreamed }: Sieve): string[] {
+  const report = lineByLine ? LINES : ["--files-with-matches", betweenNuls ? "--null-data" : "--multiline"];
   // A second thread also picks ripgrep's other walker, which looks at each file once instead of three times.
-  const common = [...FLAGS, `--threads=${isStreamed ? 1 : 2}`, ...(lineByLine ? LINES : FILES)];
-  if (cut === undefined) return [...common, "--regexp", filter];
-  const rest = `(?-u:[^${cut}\\n]*)`;
-  return [...common, "--only-matching", "--regexp", rest + filter + rest];
+  const threads = `--threads=${isStreamed ? 1 : 2}`;
+  return [...FLAGS, threads, ...report, ...(inParts ? ["--only-matching"] : []), "--regexp", filter];
 }
 
 function* batchesOf(paths: readonly string[]): Generator<string[]> {
