@@ -1,8 +1,11 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Hono } from "hono";
-import { expect, test } from "vitest";
-import { user } from "../support/cli.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { CLI, LAUNCH, user } from "../support/cli.ts";
 import { scratch } from "../support/scratch.ts";
-import { hosted, served, TOKEN } from "./support.ts";
+import { hasPty, openPty, quote } from "../terminal/pty.mjs";
+import { clientOf, hosted, served, TOKEN } from "./support.ts";
 
 const filesOf = (page: string) => [...page.matchAll(/(?:src|href)="([^"]*)"/g)].map(([, address]) => address);
 
@@ -38,3 +41,19 @@ test.each([
   expect((await host.request(script)).status).toBe(200);
   expect((await host.request(script, { headers: { host: "other.test" } })).status).toBe(403);
 });
+
+test.runIf(hasPty)(
+  "a person at a terminal is told a link with the token, and the log is not (needs `script`)",
+  async () => {
+    const home = scratch();
+    const command = `${[...LAUNCH, CLI].map(quote).join(" ")} serve --port 0 > log`;
+    const pty = openPty(command, { cwd: home, env: { PATH: process.env.PATH, HOME: home, DENO_NO_UPDATE_CHECK: "1" } });
+    onTestFinished(pty.close);
+    const link = /(http:\S+)\/#token=(\S{32})/;
+    await pty.sees(link);
+    const [, url, token] = link.exec(pty.text());
+    expect(await clientOf(url, undefined, { authorization: `Bearer ${token}` }).act("ping")).toEqual({});
+    const log = readFileSync(join(home, "log"), "utf8");
+    expect([log.includes(url), log.includes(token)]).toEqual([true, false]);
+  },
+);
