@@ -8,6 +8,7 @@ import { unwrap } from "../src/core/contracts/result.ts";
 
 export { unstorageFiles } from "../src/adapters/files/unstorage.ts";
 export { fromAiSdk } from "../src/adapters/providers/index.ts";
+export { generateKeys, signerOf } from "../src/adapters/system/signing.ts";
 export {
   defineFormat,
   defineScheme,
@@ -26,6 +27,7 @@ const workers = {
   searchWorker: built("search-worker"),
   calculatorWorker: built("calculator-worker"),
   toolWorker: built("tool-worker"),
+  policyWorker: built("policy-worker"),
 };
 
 /** Opens an engine. Close it when done: that stops its commands and settles its database. */

@@ -8,12 +8,16 @@ const root = process.argv[2] ?? ".";
 const LAYERS = ["src/parser", "src/core", "src/adapters", "runtimes"];
 const PURE = ["src/parser", "src/core"];
 const PURE_PACKAGES =
-  /^(antlr4ng|valibot|@valibot\/|@standard-schema\/|@cfworker\/json-schema|big\.js|diff|jsonpath-rfc9535|xpath)/;
+  /^(antlr4ng|valibot|@valibot\/|@standard-schema\/|@cfworker\/json-schema|big\.js|canonicalize|ulid|json-e|diff|jsonpath-rfc9535|xpath)/;
 const IMPURE_GLOBALS = new Set(
   `process fetch globalThis require Buffer Bun Deno console crypto performance Date navigator WebSocket Worker
   setTimeout setInterval setImmediate clearTimeout clearInterval queueMicrotask`.split(/\s+/),
 );
 const IMPURE_MEMBERS = new Set(["Math.random", "AbortSignal.timeout", "import.meta.url"]);
+
+/** These sit on top of the core. Only the engine, which puts it together, knows them by more than the decision port. */
+const ON_TOP = /^src\/core\/(policy|registries|flows|rooms|federation)\//;
+const MAY_KNOW_TOP = /^src\/(adapters\/|core\/(engine\/|\w+\.ts))|^runtimes\//;
 
 const layerOf = (path) => LAYERS.findIndex((layer) => path.startsWith(`${layer}/`));
 const faults = [];
@@ -34,14 +38,20 @@ function checkImport(file, specifier) {
   }
   const target = normalize(join(dirname(file), specifier));
   if (layerOf(target) > layerOf(file)) faults.push(`${file} imports ${target}, against the direction of the layers`);
+  if (ON_TOP.test(target) && !ON_TOP.test(file) && !MAY_KNOW_TOP.test(file))
+    faults.push(`${file} imports ${target}, past the decision port`);
   const [from, to] = [conceptOf(file), conceptOf(target)];
   if (from !== to) folderImports.set(from, (folderImports.get(from) ?? new Set()).add(to));
 }
 
+/** A date that is given, unlike the present one, is only arithmetic. */
+const isGivenDate = ({ text, parent }) =>
+  text === "Date" && (parent.name?.text === "parse" || (ts.isNewExpression(parent) && parent.arguments?.length > 0));
+
 function checkPurity(file, node) {
   const isName = node.parent?.name === node && !ts.isShorthandPropertyAssignment(node.parent);
   const isGlobal = ts.isIdentifier(node) && !isName && IMPURE_GLOBALS.has(node.text) && !declared.has(node.text);
-  if (isGlobal || (ts.isPropertyAccessExpression(node) && IMPURE_MEMBERS.has(node.getText()))) {
+  if ((isGlobal && !isGivenDate(node)) || (ts.isPropertyAccessExpression(node) && IMPURE_MEMBERS.has(node.getText()))) {
     faults.push(`${file} must be pure, but uses ${node.getText()}`);
   }
   ts.forEachChild(node, (child) => checkPurity(file, child));

@@ -7,11 +7,13 @@ import { SETTINGS } from "../dist/core.js";
 const PAGE = fileURLToPath(new URL("../docs/settings.md", import.meta.url));
 
 const shown = (value) => (value === undefined ? "" : `\`${JSON.stringify(value).replaceAll('","', '", "')}\``);
+const classOf = ({ class: kind, merge, range }) =>
+  [kind !== "operational" && kind, merge !== "replace" && merge, range?.join(" to ")].filter(Boolean).join(", ");
 const rows = Object.entries(SETTINGS).map(
-  ([name, { default: value, about }]) => `| \`${name}\` | ${shown(value)} | ${about} |`,
+  ([name, declared]) => `| \`${name}\` | ${shown(declared.default)} | ${declared.about} | ${classOf(declared)} |`,
 );
 
-export const table = `| Setting | Default | What it is |\n| --- | --- | --- |\n${rows.join("\n")}\n`;
+export const table = `| Setting | Default | What it is | As a limit |\n| --- | --- | --- | --- |\n${rows.join("\n")}\n`;
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   writeFileSync(

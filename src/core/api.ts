@@ -2,8 +2,13 @@
 
 export { type CapabilityPolicy, READ_ONLY } from "./authority/policy.ts";
 export type { Accounting, Cost, RequestAccounting, Usage } from "./contracts/accounting.ts";
+export type { Impact } from "./contracts/impact.ts";
 export type { Notice } from "./contracts/notice.ts";
 export { FencelineError, type Problem, type Result } from "./contracts/result.ts";
+export type { Hook } from "./decisions/hooks.ts";
+export type { Offer } from "./decisions/offer.ts";
+export type { Outcome } from "./decisions/outcomes.ts";
+export type { Refusal, RefusalCode } from "./decisions/refusals.ts";
 export type { WorkspaceFilter } from "./engine/directory.ts";
 export type { Engine, Holding, LastWorkspace, WorkspaceInfo } from "./engine/engine.ts";
 export type { WorkspaceOptions } from "./engine/workspaces.ts";
@@ -14,6 +19,13 @@ export type { SentRow, TurnSummary, TurnView } from "./history/turns.ts";
 export type { Preferences, Proposal } from "./journal/facts.ts";
 export { formatRow } from "./log/render.ts";
 export type { ModelChoice } from "./models/routes.ts";
+export type { EnvelopeLimits } from "./policy/declarations/envelope.ts";
+export type { GuardTerms } from "./policy/declarations/guards.ts";
+export type { EnvelopeOptions, Term } from "./policy/drafts.ts";
+export type { Activated, Operator } from "./policy/operator.ts";
+export type { ActivationPlan, PlanOptions } from "./policy/packages/plan.ts";
+export type { Installed, LooseSignatures, Policy, PolicyFiles } from "./policy/policy.ts";
+export type { Challenge, Signer } from "./policy/signed.ts";
 export type { ModelCatalogEntry, ModelCatalogPage, ModelCatalogQuery } from "./ports/catalog.ts";
 export type { Files } from "./ports/files.ts";
 export type { Effort, Endpoint, Exchange, ModelRequest, Packet, Provider } from "./ports/provider.ts";

@@ -15,6 +15,7 @@ export type { Formats } from "./ports/formats.ts";
 export type { Git } from "./ports/git.ts";
 export type { Disk, Kit, Ports } from "./ports/host.ts";
 export type { Models } from "./ports/models.ts";
+export type { Sandbox } from "./ports/sandbox.ts";
 export type { Search } from "./ports/search.ts";
 export type { System } from "./ports/system.ts";
 

@@ -163,7 +163,7 @@ describe("limits", () => {
 
   test.each([
     ["0.3", 3, "0.3"],
-    [0.25, 3, "0.3"],
+    [0.25, 2, "0.2"],
     ["0", 0, "0"],
   ])("maxCostUsd %j allows %i requests of ten cents", async (maxCostUsd, requests, costUsd) => {
     const { result, packets } = await play(TREE, (_, index) => costing(readLine(index), "0.1"), {

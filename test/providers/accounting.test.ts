@@ -101,7 +101,16 @@ test.each([
   expect(cost).toEqual({ kind: "charged", amount: { amount, currency: "USD" }, source: spec.split("/")[0] });
 });
 
-test.each(["openai/unlisted", "gemini/gemma-3", "ollama/llama3", "gpt-4o"])("%s has no known cost", async (spec) => {
-  const { cost } = await billOf(spec, endingWith({ usage: { ...counts, cost: 3 } }));
-  expect(cost).toEqual({ kind: "unknown", reason: "No price is listed for this model." });
+test("a local model server costs nothing", async () => {
+  expect((await billOf("ollama/llama3", endingWith({ usage: counts }))).cost).toMatchObject({
+    amount: { amount: "0" },
+  });
 });
+
+test.each(["openai/unlisted", "gemini/gemma-3", "ollama/gpt-oss:120b-cloud", "gpt-4o"])(
+  "%s has no known cost",
+  async (spec) => {
+    const { cost } = await billOf(spec, endingWith({ usage: { ...counts, cost: 3 } }));
+    expect(cost).toEqual({ kind: "unknown", reason: "No price is listed for this model." });
+  },
+);

@@ -13,6 +13,7 @@ import { hermeticBranching } from "../git/branching.ts";
 import { hermeticGit } from "../git/index.ts";
 import type { Fetch } from "../net/fetch.ts";
 import { models } from "../providers/index.ts";
+import { policySandbox } from "../sandbox/index.ts";
 import { createSearch } from "../search/index.ts";
 import { openLibsql } from "../storage/libsql.ts";
 import { isStorage, type StorageOptions } from "../storage/open.ts";
@@ -41,6 +42,7 @@ export interface Runtime {
   searchWorker: URL;
   calculatorWorker: URL;
   toolWorker: URL;
+  policyWorker: URL;
   env: Environment;
 }
 
@@ -69,6 +71,7 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
     system,
     formats: extensions.formats,
     models: providers,
+    sandbox: policySandbox({ workerUrl: runtime.policyWorker, env }),
     close: extensions.tools.close,
     openDisk(root) {
       const disk = openDiskFiles(root);

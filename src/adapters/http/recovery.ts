@@ -32,7 +32,12 @@ export function keepResuming({ engine, places, runs, log }: RecoveryPorts, stop:
   async function attend(conversation: Workspace, retriesParked: boolean): Promise<number> {
     const standing = await conversation.standing();
     if (standing.state === "asking") return Math.min(...standing.pending.map(({ expiresAt }) => expiresAt ?? Infinity));
-    if (standing.state === "parked" && !retriesParked) return Infinity;
+    if (standing.state === "parked") {
+      const { reason } = standing;
+      // A pause for review is a person's to end.
+      const until = Number(reason.until ?? (retriesParked && !isKind(reason, "paused-for-review") ? 0 : Infinity));
+      if (until > Date.now()) return until;
+    }
     if (standing.state === "running" || standing.state === "idle" || isStopped()) return 0;
     const run = runs.resume(conversation);
     await run.started;

@@ -8,6 +8,8 @@ import type { Peer } from "./failures.ts";
 import { cacheMarks } from "./layout.ts";
 import { askServer, findLimits } from "./limits.ts";
 import { messagesWire } from "./messages.ts";
+import { listPrices } from "./prices.ts";
+import { locationOf, ownPrices, parametersOf } from "./profile.ts";
 import { rejected } from "./rejections.ts";
 import { type Route, urlOf } from "./route.ts";
 import { readStream } from "./stream.ts";
@@ -92,8 +94,17 @@ export function httpProvider(route: Route, send: Send): Provider {
     const { outcome, reading } = await attempt(request, peer, (...progress) => post(request, ...progress));
     const checked =
       outcome.kind === "reply" ? await checkReply(outcome, request, reading) : learnOutputCap(outcome, request);
-    return billed({ provider: dialect.id, model, catalog: dialect.catalog }, checked, reading);
+    return billed(
+      { provider: dialect.id, model, catalog: dialect.catalog, prices: ownPrices(route) },
+      checked,
+      reading,
+    );
   }
 
-  return { provider: dialect.id, model, limits, generate };
+  return {
+    ...{ provider: dialect.id, model, limits, generate },
+    location: locationOf(route),
+    parameters: parametersOf(route),
+    prices: async () => ownPrices(route) ?? listPrices(dialect.catalog, model),
+  };
 }

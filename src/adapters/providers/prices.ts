@@ -2,6 +2,8 @@ import type { ModelInfo, ModelPrice } from "@pydantic/genai-prices";
 import Big from "big.js";
 import type { Cost, Usage } from "../../core/contracts/accounting.ts";
 
+import type { Prices } from "../../core/ports/provider.ts";
+
 const SOURCE = "@pydantic/genai-prices";
 
 let loading: Promise<typeof import("@pydantic/genai-prices")> | undefined;
@@ -32,12 +34,27 @@ function rateOf(price: ModelPrice[string], promptTokens: number): number | undef
 
 const unknown = (reason: string): Cost => ({ kind: "unknown", reason });
 
-export async function estimate(providerId: string | undefined, model: string, usage: Usage = {}): Promise<Cost> {
-  const { inputTokens, outputTokens, inputTokenDetails } = usage;
+/** At the lowest tier. */
+export async function listPrices(providerId: string | undefined, model: string): Promise<Prices | undefined> {
+  const { prices = {} } = (await lookUp(providerId, model)) ?? {};
+  const [input, output] = [rateOf(prices.input_mtok, 0), rateOf(prices.output_mtok, 0)];
+  return input === undefined || output === undefined ? undefined : { input, output };
+}
+
+export async function estimate(
+  providerId: string | undefined,
+  model: string,
+  usage: Usage = {},
+  own?: Prices,
+): Promise<Cost> {
+  const free = own?.input === 0 && own.output === 0 ? 0 : undefined;
+  const { inputTokens = free, outputTokens = free, inputTokenDetails } = usage;
   if (inputTokens === undefined || outputTokens === undefined) {
     return unknown("The provider did not report its token counts.");
   }
-  const prices = (await lookUp(providerId, model))?.prices ?? {};
+  const prices: ModelPrice = own
+    ? { input_mtok: own.input, output_mtok: own.output }
+    : ((await lookUp(providerId, model))?.prices ?? {});
   const input = rateOf(prices.input_mtok, inputTokens);
   const output = rateOf(prices.output_mtok, inputTokens);
   if (input === undefined || output === undefined) return unknown("No price is listed for this model.");
@@ -49,5 +66,9 @@ export async function estimate(providerId: string | undefined, model: string, us
     .plus(Big(rateOf(prices.cache_write_mtok, inputTokens) ?? input).times(cacheWriteTokens))
     .plus(Big(output).times(outputTokens))
     .times("1e-6");
-  return { kind: "estimated", amount: { amount: dollars.toFixed(), currency: "USD" }, source: SOURCE };
+  return {
+    kind: "estimated",
+    amount: { amount: dollars.toFixed(), currency: "USD" },
+    source: own ? "endpoint" : SOURCE,
+  };
 }

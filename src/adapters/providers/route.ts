@@ -23,6 +23,8 @@ export interface Route {
   /** The variable or option that the key comes from, or would. */
   keySource?: string;
   contextWindow?: number;
+  /** What an endpoint says of itself. */
+  stated?: Pick<Endpoint, "location" | "parameters" | "price">;
 }
 
 type Address = Pick<Route, "origin" | "base" | "query">;
@@ -109,7 +111,9 @@ export function routeOf(spec: string | Endpoint, overrides: Overrides, env: Vari
   if (typeof spec !== "string") {
     const address = parseAddress(baseUrl ?? spec.baseUrl, GIVEN_URL);
     const credential = checkKey(spec.apiKey?.trim() || undefined, "apiKey");
-    return assemble(CUSTOM, spec.name, address, credential, contextWindow ?? spec.contextWindow);
+    const route = assemble(CUSTOM, spec.name, address, credential, contextWindow ?? spec.contextWindow);
+    const { location, parameters, price } = spec;
+    return route.ok ? ok({ ...route.value, stated: { location, parameters, price } }) : route;
   }
 
   const [prefix = "", ...rest] = spec.split("/");

@@ -19,24 +19,31 @@ const ROWS_PER_INSERT = 500;
 
 /**
  * The checks are part of the insert, so a commit needs no open transaction and no second round trip. A lost lease
- * makes `batch` NULL, a gap before the position makes `body` NULL, and a position already taken repeats a key. Each
- * breaks a constraint, which undoes the whole transaction.
+ * makes `batch` NULL; a gap before the position, or a fence that has been passed, makes `body` NULL; and a position
+ * already taken repeats a key. Each breaks a constraint, which undoes the whole transaction.
  */
 const insertSql = (rows: number): string => `
-  WITH new (stream, position, batch, body, lease, holder) AS (VALUES ${Array(rows).fill("(?,?,?,?,?,?)").join()})
+  WITH new (stream, position, batch, body, lease, holder, fence, fenced) AS (VALUES ${Array(rows).fill("(?,?,?,?,?,?,?,?)").join()})
   INSERT INTO records SELECT
     (id << 32) + position,
     CASE WHEN lease IS NULL OR holder = (SELECT holder FROM leases WHERE name = lease) THEN batch END,
-    CASE WHEN position = 0 OR (SELECT 1 FROM records WHERE key = (id << 32) + position - 1) THEN body END
+    CASE WHEN (SELECT 1 FROM records WHERE key = ${keyAt("fence", "fenced")}) THEN NULL
+      WHEN position = 0 OR (SELECT 1 FROM records WHERE key = (id << 32) + position - 1) THEN body END
   FROM new LEFT JOIN streams ON name = stream`;
 
 function statementsFor(batches: readonly PackedBatch[]): InStatement[] {
   const statements: InStatement[] = [];
   const rows: InValue[][] = [];
-  for (const { id, appends, lease } of batches) {
+  for (const { id, appends, lease, unmoved } of batches) {
+    const checks = [
+      lease?.name ?? null,
+      lease?.holder ?? null,
+      unmoved?.stream ?? null,
+      BigInt(unmoved?.position ?? 0),
+    ];
     for (const { stream, position, body } of appends) {
       if (position === 0) statements.push({ sql: "INSERT OR IGNORE INTO streams (name) VALUES (?)", args: [stream] });
-      rows.push([stream, BigInt(position), id, body, lease?.name ?? null, lease?.holder ?? null]);
+      rows.push([stream, BigInt(position), id, body, ...checks]);
     }
   }
   for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {

@@ -16,11 +16,13 @@ export function memoryStorage(): Storage {
 
   const rowsOf = (stream: string) => streams.get(stream) ?? [];
 
-  function append({ id, appends, lease }: Batch): Result<void> {
+  function append({ id, appends, lease, unmoved }: Batch): Result<void> {
     const [first] = appends;
     if (first && rowsOf(first.stream)[first.position]?.batch === id) return done;
     if (lease && leases.get(lease.name)?.holder !== lease.holder) return leaseLost(lease.name);
     if (appends.some(({ stream, position }) => rowsOf(stream).length !== position)) return positionMoved();
+
+    if (first && unmoved && rowsOf(unmoved.stream).length > unmoved.position) return positionMoved();
 
     for (const { stream, record } of appends) {
       const rows = rowsOf(stream);

@@ -1,5 +1,7 @@
 import type { System } from "../../core/ports/system.ts";
 
+import { verify } from "./signing.ts";
+
 const ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 /** `setTimeout` fires at once when it is asked for more. */
@@ -30,4 +32,5 @@ export const systemOn = ({ randomInt, digest }: Primitives): System => ({
     return id;
   },
   digest,
+  verify,
 });

@@ -30,20 +30,45 @@ export function billOf(requests: readonly RequestAccounting[]): Accounting {
   };
 }
 
+/** What a request is expected to take. */
+export interface Estimate {
+  tokens: number;
+  dollars: number;
+}
+
 /** A running total, so that checking a limit does not add up a whole loop every turn. */
 export class Spend {
-  /** Some response had no price in dollars. */
+  /** Some response had no price in dollars, or no count of its tokens. */
   unpriced = false;
+  uncounted = false;
+  tokens = 0;
+  /** Of the latest response that had a price. */
+  lastDollars = 0;
+  /** Requests that are under way, here or below, so that workers side by side do not each spend the same remainder. */
+  readonly underWay = new Set<Estimate>();
   #dollars = new Big(0);
 
-  add({ cost, outcome }: RequestAccounting): void {
+  add({ cost, outcome, usage = {} }: RequestAccounting): void {
     const dollars = dollarsOf(cost);
     if (dollars !== undefined) this.#dollars = this.#dollars.plus(dollars);
-    else if (outcome === "response") this.unpriced = true;
+    this.tokens += usage.totalTokens ?? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
+    if (outcome !== "response") return;
+    this.unpriced ||= dollars === undefined;
+    this.uncounted ||= (usage.totalTokens ?? usage.inputTokens) === undefined;
+    this.lastDollars = Number(dollars ?? this.lastDollars);
   }
 
-  reaches(limit: string): boolean {
+  reaches(limit: number): boolean {
     return this.#dollars.gte(limit);
+  }
+
+  dollarsLeft(limit: number, next: number): number {
+    const promised = [...this.underWay].reduce((sum, { dollars }) => sum.plus(dollars), this.#dollars.plus(next));
+    return new Big(limit).minus(promised).toNumber();
+  }
+
+  tokensLeft(limit: number, next: number): number {
+    return [...this.underWay].reduce((left, { tokens }) => left - tokens, limit - this.tokens - next);
   }
 
   toString(): string {

@@ -2,10 +2,11 @@ import * as v from "valibot";
 import { done, fail, type Result } from "../contracts/result.ts";
 
 const Operation = v.picklist(["FIND", "READ", "EDIT", "COPY", "MOVE", "SEND", "BARE", "WORK", "FORK", "KILL", "EXEC"]);
-const Access = v.picklist(["observe", "mutate", "execute", "interact", "control"]);
+export const ACCESSES = ["observe", "mutate", "execute", "interact", "control"] as const;
+const Access = v.picklist(ACCESSES);
 const Name = v.pipe(v.string(), v.nonEmpty());
 
-const Selector = v.pipe(
+export const Selector = v.pipe(
   v.strictObject({
     operation: v.optional(Operation),
     access: v.optional(Access),
@@ -16,7 +17,7 @@ const Selector = v.pipe(
   }),
   v.check((selector) => Object.values(selector).some(Boolean), "a selector with at least one field"),
 );
-type Selector = v.InferOutput<typeof Selector>;
+export type Selector = v.InferOutput<typeof Selector>;
 
 /** It can only take away. `deny` wins; with `only`, one of its selectors must match, so `only: []` allows nothing. */
 export const CapabilityPolicy = v.strictObject({
@@ -31,8 +32,13 @@ export interface Demand extends Selector {
   access: v.InferOutput<typeof Access>;
 }
 
-/** The policies over one loop. A demand must pass every one. */
-export type Authority = Record<"service" | "workspace" | "workerBound" | "worker" | "loop", CapabilityPolicy>;
+/** An operator's guard says which anchor it stands at. */
+type Layer = CapabilityPolicy & { boundary?: string };
+
+const LAYERS = ["service", "workspace", "workerBound", "worker", "loop"] as const;
+
+/** The policies over one loop. A demand must pass every one. Any beyond these five are the operator's, by source. */
+export type Authority = Record<(typeof LAYERS)[number], CapabilityPolicy>;
 
 export const READ_ONLY: CapabilityPolicy = { deny: [{ access: "mutate" }, { access: "execute" }] };
 
@@ -49,15 +55,23 @@ const permits = ({ only, deny = [] }: CapabilityPolicy, demand: Demand): boolean
 /** The one way in. What a model is taught is decided here too, so it is never shown what it would be refused. */
 export function admit(authority: Authority, ...demands: Demand[]): Result<void> {
   for (const demand of demands) {
-    const [layer] = Object.entries(authority).find(([, policy]) => !permits(policy, demand)) ?? [];
+    const [layer, refusing] = Object.entries<Layer>(authority).find(([, policy]) => !permits(policy, demand)) ?? [];
     const subject = [demand.runtime ?? demand.operation, demand.tool, demand.scheme && `on ${demand.scheme}`]
       .filter(Boolean)
       .join(" ");
-    if (layer)
-      return fail(403, "capability-denied", `The ${layer} policy does not allow ${subject} (${demand.access}).`, {
-        capability: demand,
-        layer,
-      });
+    if (!layer) continue;
+    const isOperators = !LAYERS.some((name) => name === layer);
+    const policy = isOperators ? `operator's policy (${layer})` : `${layer} policy`;
+    return fail(403, "capability-denied", `The ${policy} does not allow ${subject} (${demand.access}).`, {
+      capability: demand,
+      layer,
+      ...(isOperators && {
+        code: "guard/denied",
+        boundary: refusing?.boundary ?? "capability-use",
+        source: layer,
+        axis: demand.access,
+      }),
+    });
   }
   return done;
 }

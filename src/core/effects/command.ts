@@ -1,13 +1,14 @@
 import type { Demand } from "../authority/policy.ts";
 import { isCovered } from "../authority/prefixes.ts";
-import { ok } from "../contracts/result.ts";
+import { ok, type Result } from "../contracts/result.ts";
 import type { Proposal, StreamStart } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Launcher } from "../ports/executor.ts";
 import { streamAddress } from "../streams/address.ts";
 import type { LiveStream, Manner } from "../streams/streams.ts";
 import { type Context, finishSteps, nextPath } from "./context.ts";
-import { refused, reviewOf } from "./review.ts";
+import { type Consent, effectOf, needsReview, refused, review } from "./review.ts";
+import { assess, type Profile } from "./risk.ts";
 
 /** Something to start as a stream. */
 export interface PlannedCommand {
@@ -23,10 +24,9 @@ export interface PlannedCommand {
 /** A prefix that the user has allowed stands for their answer, but only for a plain `sh` command in the root. */
 async function isAllowed(
   { op, targets, command = "", cwd, env }: Omit<Proposal, "id">,
-  { loop, records }: Context,
+  { records }: Context,
 ): Promise<boolean> {
-  if (loop.terms.proposals !== "review" || loop.turn?.proposal || op !== "sh" || targets.length > 0 || cwd || env)
-    return false;
+  if (op !== "sh" || targets.length > 0 || cwd || env) return false;
   // It may have been revoked by another process a moment ago.
   await records.catchUp();
   return isCovered(command, records.prefixes);
@@ -61,6 +61,23 @@ export function openStream(
   streams.start(stream, launcher, manner, manner === "open" ? undefined : behind);
 }
 
+/** A command may wait long for its turn to start. If policy has changed by then, it is admitted once more. */
+function recheckedAtStart(launcher: Launcher, unseen: Profile | undefined, context: Context): Launcher {
+  const [{ admission }, count] = [context, context.loop.effects + 1];
+  return {
+    channels: launcher.channels,
+    async start(io) {
+      await context.refreshRules();
+      if (!admission || context.rules === admission.rules) return launcher.start(io);
+      const admitted = admission.again();
+      if (!admitted.ok) return admitted;
+      const risk = unseen ? await assess(unseen, count, context) : ok(undefined);
+      if (!risk.ok) return risk;
+      return risk.value ? needsReview(risk.value, "Send it again.") : launcher.start(io);
+    },
+  };
+}
+
 /** Gets a command decided on, and starts it behind any command of its turn that is still running. */
 export async function performCommand(
   step: number,
@@ -68,9 +85,22 @@ export async function performCommand(
   behind: LiveStream | undefined,
   context: Context,
 ): Promise<void> {
-  const { draft, proposal } = command;
-  const verdict = !proposal || (await isAllowed(proposal, context)) ? ok({}) : await reviewOf(proposal, draft, context);
-  if (context.signal.aborted) return;
-  if (verdict.ok) openStream(step, command, context, behind);
-  else finishSteps(context, [step], [{ ...refused(draft, verdict.problem), body: draft.body, preview: draft.preview }]);
+  const { draft, proposal, demand } = command;
+  const profile = proposal && { ...proposal, tool: demand?.tool };
+  const verdict: Result<Consent> = profile
+    ? await review(
+        { ...effectOf(proposal, draft, context), profile, isAllowed: () => isAllowed(proposal, context) },
+        context,
+      )
+    : ok({ byPerson: false });
+  // A step that was admitted under other rules is left undone, and so is planned again.
+  if (context.signal.aborted || (verdict.ok && context.admission && context.rules !== context.admission.rules)) return;
+  if (!verdict.ok)
+    return finishSteps(
+      context,
+      [step],
+      [{ ...refused(draft, verdict.problem), body: draft.body, preview: draft.preview }],
+    );
+  const launcher = recheckedAtStart(command.launcher, verdict.value.byPerson ? undefined : profile, context);
+  openStream(step, { ...command, launcher }, context, behind);
 }

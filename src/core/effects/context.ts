@@ -1,8 +1,10 @@
-import type { Authority } from "../authority/policy.ts";
+import type { Authority, CapabilityPolicy } from "../authority/policy.ts";
 import type { RootRecords } from "../checkout/root.ts";
 import type { Notice } from "../contracts/notice.ts";
-import type { Result } from "../contracts/result.ts";
-import type { BranchOutcome, Moment, WorkerFact, WorkspaceFact } from "../journal/facts.ts";
+import type { Problem, Result } from "../contracts/result.ts";
+import type { Purpose, Rules } from "../decisions/governor.ts";
+import type { Decide } from "../decisions/transforms.ts";
+import type { BranchOutcome, FactOf, LoopTerms, Moment, WorkerFact, WorkspaceFact } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Search } from "../ports/search.ts";
 import type { Storage } from "../ports/storage.ts";
@@ -11,12 +13,31 @@ import type { World } from "../resources/resource.ts";
 import type { Loop, Turn } from "../state/loop.ts";
 import type { Versions } from "../state/versions.ts";
 
+/** What policy has taken from a child, beyond what its parent lacks. */
+export interface Shape {
+  limits: Partial<Pick<LoopTerms, "maxChildren" | "maxDepth" | "maxTurns" | "maxCostUsd">>;
+  capabilities: CapabilityPolicy;
+}
+
+/** A loop whose bill and limits cover a request. */
+export interface Payer {
+  loop: Loop;
+  rules: Rules;
+}
+
+/** The rules that a step was admitted under, and how to admit it once more. They can change while it waits. */
+export interface Admission {
+  rules: Rules;
+  again(): Result<void>;
+}
+
 export interface Delegation {
   /** Generated if absent. */
   name?: string;
   task: string;
   forks: boolean;
   branch?: string;
+  shape: Shape;
 }
 
 /** The git branch that a child's loop has been given. */
@@ -34,8 +55,11 @@ export interface Team {
   readonly parent?: string;
   /** The live workers whose results it gets. */
   readonly children: string[];
-  /** The loop at the top of the tree, whose bill and cost limit cover all below it. */
-  readonly payer: Loop;
+  /** This loop and each unfinished one above it, the top first. */
+  readonly payers: Payer[];
+  /** How many workers are above it. */
+  readonly depth: number;
+  readonly purpose: Purpose;
   readonly branch?: OwnBranch;
   /** Gives the child's name. */
   spawn(delegation: Delegation): Result<string>;
@@ -57,8 +81,22 @@ export interface Context extends World {
   readonly authority: Authority;
   readonly team: Team;
   readonly loop: Loop;
-  /** Admits the step that is under way once more. Policy can change while its proposal waits. */
-  readmit?(): Result<void>;
+  /** The operator's, as this instance last read them. */
+  readonly rules: Rules;
+  /** Of the step that is under way. */
+  admission?: Admission;
+
+  readonly decide: Decide;
+  /** Reads any policy that has been stored since the last commit. */
+  refreshRules(): Promise<void>;
+  /** Commits an intent, unless the rules are no longer `under`. Then it is withdrawn, and this gives false. */
+  intend(
+    intent: FactOf<FactOf<"withdrawn">["intent"]>,
+    under: Rules | undefined,
+    options?: { sync?: boolean },
+  ): Promise<boolean>;
+  /** Stops the loop where it is, to be resumed. */
+  park(reason: Problem): void;
 
   record(fact: WorkerFact): void;
   recordShared(fact: WorkspaceFact): void;

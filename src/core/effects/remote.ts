@@ -6,7 +6,7 @@ import type { Connector, Page, PreparedRequest } from "../ports/connector.ts";
 import type { Launcher } from "../ports/executor.ts";
 import { openStream, type PlannedCommand } from "./command.ts";
 import { type Context, finishSteps, openTurn } from "./context.ts";
-import { refused, reviewOf } from "./review.ts";
+import { effectOf, refused, review } from "./review.ts";
 
 export const isLauncher = (answer: Page | Launcher): answer is Launcher => "start" in answer;
 
@@ -29,13 +29,13 @@ async function agreeToHost(host: string, command: string, url: string, context: 
   await records.catchUp();
   const isPending = loop.turn?.proposal?.proposal.host === host;
   if (!isPending && isListedHost(host, settings, records)) return ok(undefined);
-  const verdict = await reviewOf(
-    { op: "READ", targets: [url], command, host },
-    { op: "READ", status: 200, operands: [url] },
+  const verdict = await review(
+    effectOf({ op: "READ", targets: [url], command, host }, { op: "READ", status: 200, operands: [url] }, context),
     context,
   );
-  if (loop.terms.proposals !== "review" || (!verdict.ok && context.signal.aborted)) return verdict;
-  if (verdict.ok) await records.append([{ type: "host", host, allowed: true }]);
+  if (!loop.turn?.proposal || (!verdict.ok && context.signal.aborted)) return verdict;
+  // What policy wants a person to see, it wants them to see each time.
+  if (verdict.ok && !loop.turn.proposal.proposal.risk) await records.append([{ type: "host", host, allowed: true }]);
   // The same step may go on to propose a write, or another host.
   context.record({ type: "steps.done", steps: [] });
   return verdict;
@@ -93,12 +93,11 @@ export async function performCall(
   { draft, proposal, start, perform }: PlannedCall,
   context: Context,
 ): Promise<void> {
-  const verdict = await reviewOf(proposal, draft, context);
+  const verdict = await review(effectOf(proposal, draft, context), context);
   if (context.signal.aborted) return;
   if (!verdict.ok) return finishSteps(context, [step], [refused(draft, verdict.problem)]);
 
-  context.record({ type: "call.begun", step, draft });
-  await context.commit({ sync: true });
+  if (!(await context.intend({ type: "call.begun", step, draft }, context.admission?.rules, { sync: true }))) return;
   const answer = await perform();
   if (!answer.ok) return finishSteps(context, [step], [refused(draft, answer.problem)]);
   if (answer.value && isLauncher(answer.value)) {

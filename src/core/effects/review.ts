@@ -1,8 +1,10 @@
 import { fail, ok, type Problem, type Result } from "../contracts/result.ts";
+import { refuse } from "../decisions/refusals.ts";
 import type { Proposal } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
-import { limitOf } from "../settings/settings.ts";
+import type { Turn } from "../state/loop.ts";
 import { type Context, openTurn } from "./context.ts";
+import { assess, type Profile } from "./risk.ts";
 
 /** The row of an operation that was to succeed, had it failed instead. */
 export const refused = ({ op, operands, pattern, tags, facts }: Draft, problem: Problem): Draft => ({
@@ -18,41 +20,60 @@ export const refused = ({ op, operands, pattern, tags, facts }: Draft, problem: 
 export interface Effect {
   /** Equal for equal effects. A decision taken before a restart holds only for the effect that it was about. */
   subject: string;
+  profile: Profile;
   /** The rows that report it. */
   drafts: Draft[];
   describe(): Promise<Omit<Proposal, "id">>;
+  /** Whether the user has said yes to it beforehand. */
+  isAllowed?(): Promise<boolean>;
 }
 
-/** Gets the decision on an effect from whoever the loop's policy names. Acceptance may carry a replacement body. */
-export async function review(effect: Effect, context: Context): Promise<Result<{ body?: string }>> {
-  const { loop, system, settings } = context;
-  if (loop.terms.proposals === "accept") return ok({});
-  if (loop.terms.proposals === "reject") {
-    return fail(400, "rejected", "This run rejects whatever needs approval, so nothing was done.", {
-      outcome: "no_review_channel",
-      recovery: "Say in your answer what you would do.",
-    });
-  }
+/** Leave to go ahead. A person's may carry a replacement body. */
+export interface Consent {
+  byPerson: boolean;
+  body?: string;
+}
 
-  const turn = openTurn(context);
-  if (!turn.proposal) {
-    const proposal = { id: system.randomId(12), ...(await effect.describe()) };
-    const refusals = effect.drafts.map(({ op, operands, status }) => ({ op, operands, status }));
-    context.record({ type: "proposed", proposal, subject: effect.subject, refusals, at: system.now() });
-    await context.commit();
-  }
-  const pending = turn.proposal;
-  if (pending?.subject !== effect.subject) return collision("What this would change has changed since it was proposed");
+export const needsReview = ({ source }: NonNullable<Proposal["risk"]>, recovery: string): Result<never> =>
+  refuse("decision/denied", `Policy (${source}) wants a person to review this, so it was not done.`, {
+    boundary: "agent-effect-admission",
+    source,
+    recovery,
+  });
 
-  const remaining = pending.at + limitOf(settings.proposalTimeoutMs) - system.now();
+/** Records the proposal, if the operator's attention may be had now. If only later, the loop is set aside until then. */
+async function propose(effect: Effect, risk: Proposal["risk"], context: Context): Promise<Result<unknown>> {
+  const { system, settings, rules } = context;
+  const [id, { op, targets, command }] = [system.randomId(12), effect.profile];
+  const attention = await rules.attend({
+    request: id,
+    class: "effect-consent",
+    // What the model says of a command does not make it another request.
+    key: command === undefined ? effect.subject : system.digest(JSON.stringify([op, targets, command])),
+    expiresAt: settings.proposalTimeoutMs && system.now() + settings.proposalTimeoutMs,
+  });
+  if (!attention.ok) {
+    if (attention.problem.until !== undefined) context.park(attention.problem);
+    return attention;
+  }
+  const { expiresAt, group } = attention.value;
+  const proposal = { id, ...(await effect.describe()), risk, group };
+  const refusals = effect.drafts.map(({ op, operands, status }) => ({ op, operands, status }));
+  context.record({ type: "proposed", proposal, subject: effect.subject, refusals, at: system.now(), expiresAt });
+  await context.commit();
+  return attention;
+}
+
+async function decisionOn(pending: NonNullable<Turn["proposal"]>, context: Context): Promise<Result<Consent>> {
+  const remaining = (pending.expiresAt ?? Infinity) - context.system.now();
   if (!pending.decision && remaining > 0) await context.askClient(remaining);
   if (!pending.decision && !context.signal.aborted) {
     context.record({ type: "decided", id: pending.proposal.id, decision: { verdict: "timeout" } });
   }
   switch (pending.decision?.verdict) {
     case "accept": {
-      const admitted = context.readmit?.();
-      return admitted?.ok === false ? admitted : ok({ body: pending.decision.body });
+      const admitted = context.admission?.again();
+      return admitted?.ok === false ? admitted : ok({ byPerson: true, body: pending.decision.body });
     }
     case "reject": {
       const { reason } = pending.decision;
@@ -64,12 +85,35 @@ export async function review(effect: Effect, context: Context): Promise<Result<{
   }
 }
 
-/** For an effect that its proposal describes in full. */
-export const reviewOf = (proposal: Omit<Proposal, "id">, draft: Draft, context: Context): ReturnType<typeof review> =>
-  review(
-    { subject: context.system.digest(JSON.stringify(proposal)), drafts: [draft], describe: async () => proposal },
-    context,
-  );
+/** Gets the decision on an effect from whoever the loop's terms and the operator's policy name. */
+export async function review(effect: Effect, context: Context): Promise<Result<Consent>> {
+  const { terms, effects, turn } = context.loop;
+  if (terms.proposals === "reject") {
+    return fail(400, "rejected", "This run rejects whatever needs approval, so nothing was done.", {
+      outcome: "no_review_channel",
+      recovery: "Say in your answer what you would do.",
+    });
+  }
+  const risk = await assess(effect.profile, effects + 1, context);
+  if (!risk.ok) return risk;
+  if (!turn?.proposal) {
+    if (!risk.value && (terms.proposals === "accept" || (await effect.isAllowed?.()))) return ok({ byPerson: false });
+    if (risk.value && !terms.route) return needsReview(risk.value, "Have a run propose it.");
+    const proposed = await propose(effect, risk.value, context);
+    if (!proposed.ok) return proposed;
+  }
+  const pending = openTurn(context).proposal;
+  if (pending?.subject !== effect.subject) return collision("What this would change has changed since it was proposed");
+  return decisionOn(pending, context);
+}
+
+/** An effect that its proposal describes in full. */
+export const effectOf = (proposal: Omit<Proposal, "id">, draft: Draft, { system }: Context): Effect => ({
+  subject: system.digest(JSON.stringify(proposal)),
+  profile: proposal,
+  drafts: [draft],
+  describe: async () => proposal,
+});
 
 export const collision = (cause: string): Result<never> =>
   fail(409, "edit-collision", `${cause}, so nothing was written.`, {

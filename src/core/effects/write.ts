@@ -58,6 +58,12 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
     {
       subject: context.system.digest(changes.map(({ change }) => [change.address, change.before, change.after]).join()),
       drafts,
+      profile: {
+        op: drafts[0]?.op ?? "EDIT",
+        targets,
+        files: changes.length,
+        bytes: changes.reduce((sum, { after }) => sum + (after?.bytes.length ?? 0), 0),
+      },
       describe: async () => ({
         op: drafts[0]?.op ?? "EDIT",
         targets,
@@ -67,12 +73,12 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
     },
     context,
   );
-  const wasAsked = context.loop.terms.proposals === "review";
-  if (verdict.ok && wasAsked) await context.checkout?.reconsider(targets);
+  const wasAsked = verdict.ok && verdict.value.byPerson;
+  if (wasAsked) await context.checkout?.reconsider(targets);
 
   const settle = async (write: PlannedWrite): Promise<PlannedWrite> => {
     if (fileChanges(write).length === 0) return write;
-    const allowed = verdict.ok && wasAsked ? await stillAllowed(write, context) : verdict;
+    const allowed = wasAsked ? await stillAllowed(write, context) : verdict;
     if (!allowed.ok) return refuse(write, allowed.problem);
     const body = verdict.ok ? verdict.value.body : undefined;
     if (body === undefined) return write;
@@ -110,8 +116,9 @@ export async function performWrites(steps: number[], planned: PlannedWrite[], co
   }
 
   const writes = ready.map(({ changes, receipts }) => ({ changes: changes.map(({ change }) => change), receipts }));
-  context.record({ type: "write.begun", steps, writes, ...context.stamp() });
-  if (ready.some((write) => fileChanges(write).length > 0)) await context.commit();
+  const intent = { type: "write.begun", steps, writes, ...context.stamp() } as const;
+  if (ready.every((write) => fileChanges(write).length === 0)) context.record(intent);
+  else if (!(await context.intend(intent, context.admission?.rules))) return false;
   return landWrites(context, ready);
 }
 

@@ -136,6 +136,7 @@ export function removeWorkspace(id: string, ports: ArchivePorts, free: () => Pro
         unwrap(await storage.deleteBlob(streamNames.blob(id, digest)));
       unwrap(await storage.delete(stream));
     }
+    for (const stream of unwrap(await storage.list(streamNames.decisions(id)))) unwrap(await storage.delete(stream));
     unwrap(await storage.delete(streamNames.root(`workspace:${id}`)));
     unwrap(await storage.delete(streamNames.workspace(id)));
   });

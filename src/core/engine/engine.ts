@@ -8,6 +8,7 @@ import { liveHolder, urlOfHolder } from "../journal/lease.ts";
 import { patient } from "../journal/patience.ts";
 import { streamNames } from "../journal/stream.ts";
 import { type ModelChoice, Routes } from "../models/routes.ts";
+import type { Policy } from "../policy/policy.ts";
 import type { ModelCatalogPage, ModelCatalogQuery } from "../ports/catalog.ts";
 import type { Ports } from "../ports/host.ts";
 import { limitOf, type Settings } from "../settings/settings.ts";
@@ -18,6 +19,7 @@ import type { ResumeOptions } from "../workspace/terms.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { type ArchivePorts, exportWorkspace, importWorkers, readExport, removeWorkspace } from "./archive.ts";
 import { checkName, Directory, type WorkspaceFilter } from "./directory.ts";
+import { Governance } from "./governance.ts";
 import { Roots } from "./roots.ts";
 import { type WorkspaceOptions, Workspaces } from "./workspaces.ts";
 
@@ -57,6 +59,7 @@ export class Engine {
   readonly #ports: Ports & ArchivePorts;
   readonly #routes: Routes;
   readonly #roots: Roots;
+  readonly #governance: Governance;
   readonly #directory: Directory;
   readonly #workspaces: Workspaces;
   readonly #closed = new AbortController();
@@ -71,6 +74,11 @@ export class Engine {
     this.#routes = new Routes(ports.models, settings, model);
     this.#roots = new Roots(ports, settings, patient(storage, patience));
     this.#directory = new Directory(storage, system);
+    this.#governance = new Governance({
+      storage: { ...patient(storage, patience), list: (prefix) => storage.list(prefix) },
+      ...{ system, settings, sandbox: ports.sandbox },
+      assetKinds: async () => (await import("./asset-kinds.ts")).ASSET_KINDS,
+    });
     const shared = {
       storage,
       system,
@@ -78,6 +86,7 @@ export class Engine {
       settings,
       patience,
       routes: this.#routes,
+      governor: this.#governance,
       warm: new Warm(system, settings),
     };
     this.#workspaces = new Workspaces(shared, this.#roots, this.#directory);
@@ -87,6 +96,12 @@ export class Engine {
   async workspace(options: WorkspaceOptions = {}): Promise<Workspace> {
     if (this.#closing) throw refusal(503, "engine-closed", "The engine was closed.");
     return new Workspace(await this.#workspaces.open(options));
+  }
+
+  /** The operator's policy, which every engine on this database obeys. */
+  async policy(): Promise<Policy> {
+    const [{ Policy }, node] = await Promise.all([import("../policy/policy.ts"), this.#governance.node()]);
+    return new Policy(node);
   }
 
   /** Every workspace in the database, by name. With a filter, the others are not read. */
@@ -257,7 +272,7 @@ export class Engine {
     this.#closing ??= (async () => {
       this.#closed.abort();
       await this.#workspaces.close();
-      await Promise.all([this.#roots.close(), this.#ports.close?.()]);
+      await Promise.all([this.#roots.close(), this.#governance.close(), this.#ports.close?.()]);
       await this.#ports.storage.close();
     })();
     return this.#closing;

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { CapabilityPolicy } from "../authority/policy.ts";
 import { RequestAccounting } from "../contracts/accounting.ts";
+import { IMPACTS } from "../contracts/impact.ts";
 import { Notice } from "../contracts/notice.ts";
 import { Problem } from "../contracts/result.ts";
 import { EFFORTS } from "../ports/provider.ts";
@@ -33,10 +34,35 @@ export const LoopTerms = v.object({
   /** There is someone to put questions to. */
   canAsk: v.optional(v.boolean()),
   maxCostUsd: v.optional(v.string()),
-  /** The answer must be JSON, in this JSON Schema where one is known. */
-  output: v.optional(v.object({ schema: v.optional(v.string()) })),
+  maxTokens: v.optional(v.number()),
+  maxChildren: v.optional(v.number()),
+  maxDepth: v.optional(v.number()),
+  /** The limits above that the operator's policy lowered when the loop was delegated. */
+  shaped: v.optional(v.array(v.string())),
+  /** The derived capability set that it runs under. */
+  grant: v.optional(v.string()),
+  /** Set for a passage of a flow, or a turn in a room. */
+  purpose: v.optional(v.picklist(["passage", "room-turn"])),
+  room: v.optional(v.string()),
+  /** The host's own, for the system message. */
+  instructions: v.optional(v.string()),
+  /** The answer must be JSON, in this JSON Schema where one is known, or in one of those that are `named`. */
+  output: v.optional(
+    v.object({
+      schema: v.optional(v.string()),
+      named: v.optional(v.array(v.object({ name: v.string(), schema: v.optional(v.string()) }))),
+    }),
+  ),
 });
 export type LoopTerms = v.InferOutput<typeof LoopTerms>;
+
+/** What the operator's policy has picked for a loop, among what its terms allow. */
+export const Choices = v.object({
+  route: v.optional(StoredRoute),
+  sections: v.optional(v.array(v.string())),
+  schema: v.optional(v.string()),
+});
+export type Choices = v.InferOutput<typeof Choices>;
 
 /** What a conversation's new loops run on, in place of the settings. */
 export const Preferences = v.strictObject({
@@ -63,6 +89,10 @@ export const Proposal = v.object({
   host: v.optional(v.string()),
   /** What the model said it is for. */
   aside: v.optional(v.string()),
+  /** Set when it must go to a person, whatever the run's terms and the allowed prefixes: its class, and who says so. */
+  risk: v.optional(v.object({ class: v.picklist(IMPACTS), source: v.string() })),
+  /** The id of an equivalent proposal that a person has lately been shown. */
+  group: v.optional(v.string()),
 });
 export type Proposal = v.InferOutput<typeof Proposal>;
 
@@ -170,6 +200,10 @@ export const WorkerFact = v.variant("type", [
   /** With a reason it waits to be resumed; without, for its commands or for `until`. */
   fact("loop.parked", { reason: v.optional(Problem), until: v.optional(v.number()) }),
   fact("loop.woke", {}),
+  fact("chosen", { chosen: Choices }),
+  fact("spawned", { worker: v.string() }),
+  /** Policy changed before the request, write or call just recorded was stored, so it was not made. */
+  fact("withdrawn", { intent: v.picklist(["request", "write.begun", "call.begun"]) }),
 
   /** Any turn but turn zero takes in every prompt and ended stream that has not been shown. */
   fact("turn.opened", { kind: TurnKind }),
@@ -209,7 +243,13 @@ export const WorkerFact = v.variant("type", [
   fact("notice", { notice: Notice }),
 
   /** `subject` identifies the effect; `refusals` are the rows to write if it is never decided. */
-  fact("proposed", { proposal: Proposal, subject: v.string(), refusals: v.array(Draft), at: v.number() }),
+  fact("proposed", {
+    proposal: Proposal,
+    subject: v.string(),
+    refusals: v.array(Draft),
+    at: v.number(),
+    expiresAt: v.optional(v.number()),
+  }),
   fact("decided", { id: v.string(), decision: Decision }),
   /** `order` sorts writes across workers. */
   fact("write.begun", { steps: Steps, writes: v.array(Write), order: v.number(), during: Moment }),
@@ -224,7 +264,7 @@ export const WorkerFact = v.variant("type", [
   fact("stream.running", { path: v.string(), remains: v.string() }),
   /** The start of its output, kept as it comes in case of a crash. */
   fact("stream.output", { path: v.string(), channel: v.string(), text: v.string() }),
-  fact("asked", { id: v.string(), path: v.string(), interaction: Interaction }),
+  fact("asked", { id: v.string(), path: v.string(), interaction: Interaction, expiresAt: v.optional(v.number()) }),
   fact("answered", { id: v.string(), resolution: Resolution }),
   fact("stream.ended", { path: v.string(), end: StreamEnd }),
 ]);

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { parseJson } from "../contracts/json.ts";
 import { FencelineError, problem, unwrap } from "../contracts/result.ts";
 import type { Storage } from "../ports/storage.ts";
+import type { System } from "../ports/system.ts";
 
 /** The names of streams, leases and blobs. Workspace and worker names hold no slash. */
 export const streamNames = {
@@ -10,7 +11,15 @@ export const streamNames = {
   name: (name: string): string => `name/${name}`,
   blob: (workspace: string, digest: string): string => `${workspace}/${digest}`,
   root: (path: string): string => `root/${path}`,
+  policy: "policy",
+  decisions: (workspace: string, part = ""): string => `decisions/${workspace}/${part}`,
 };
+
+export const HOUR = 3_600_000;
+
+/** A new stream for the record of policy's decisions. Its name has the hour, so the latest are found without reading any. */
+export const auditStream = (workspace: string, system: System): string =>
+  streamNames.decisions(workspace, `${Math.floor(system.now() / HOUR)}-${system.randomId(8)}`);
 
 /** A stream of facts and the state that they fold into. Each record is the facts of one commit. */
 export class FactStream<Fact> {

@@ -2,12 +2,14 @@ import { notice } from "../contracts/notice.ts";
 import { type Problem, problem } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import type { Emission } from "../journal/facts.ts";
-import { type Capacity, capacityOf, ifKnown, lessonOf } from "../models/capacity.ts";
+import { type Capacity, capacityOf, ifKnown, lessonOf, outputCap } from "../models/capacity.ts";
 import { exchange, lostExchange } from "../models/exchange.ts";
 import type { Route } from "../models/routes.ts";
 import type { Packet, ProviderFailure } from "../ports/provider.ts";
 import { limitOf } from "../settings/settings.ts";
+import { allowanceFor, outOfTurns, pricesFor } from "./budgets.ts";
 import type { LoopContext } from "./context.ts";
+import { admitRoute } from "./routing.ts";
 
 const MAX_BACKOFF_FACTOR = 12;
 /** A server that keeps saying "try again now" is still left alone for this long. */
@@ -29,8 +31,11 @@ interface Answer {
   refusal?: Problem;
 }
 
-/** `park` can be resumed; `end` cannot. */
-export type CallOutcome = Answer | { kind: "overflow" | "park" | "end"; problem: Problem };
+/** `park` can be resumed; `end` cannot; `refused` is policy's word, or a budget's. */
+export type CallOutcome = Answer | { kind: "overflow" | "park" | "end" | "refused"; problem: Problem };
+
+type Refused = { kind: "refused"; problem: Problem };
+type Cleared = { kind: "cleared"; maxOutputTokens: number; release(): void };
 
 /** A route's part in one call. */
 interface Candidate {
@@ -41,38 +46,48 @@ interface Candidate {
   readyAt: number;
 }
 
-/** Checked before every request, retries included. */
-export function overspent({ team }: LoopContext): Problem | undefined {
-  const { terms, spend } = team.payer;
-  const limit = terms.maxCostUsd;
-  if (limit === undefined) return undefined;
-  if (spend.reaches(limit)) {
-    const detail = `The loop has spent $${spend}, and its limit is $${limit}.`;
-    return problem(429, "max-cost", detail, { recovery: "Raise maxCostUsd (--max-cost) and continue." });
-  }
-  if (!spend.unpriced) return undefined;
-  const detail = `The loop may spend $${limit}, but what this model costs is not known, so that limit cannot be kept.`;
-  const recovery = "Use maxTurns (--max-turns) instead, or a model with a known price.";
-  return problem(429, "cost-unknown", detail, { recovery });
-}
-
 export const capacity = (route: Route, { self, settings }: LoopContext): Promise<Capacity> =>
   capacityOf(route, self.route(route.id), settings);
 
+/** Stores the intent to make a request, once the rules in force and every budget allow it. */
+async function clear(route: Route, call: Call, context: LoopContext): Promise<Refused | Cleared> {
+  const [{ maxOutputTokens, tokensPerWeight }, prices] = await Promise.all([
+    capacity(route, context),
+    pricesFor(route, context),
+  ]);
+  const { rules, team } = context;
+  const admitted = admitRoute(route, context);
+  const allowance =
+    rules.refusal ??
+    (admitted.ok ? allowanceFor(Math.ceil(call.weight * tokensPerWeight), prices, context) : admitted.problem);
+  if ("status" in allowance) return { kind: "refused", problem: allowance };
+
+  const bills = team.payers.map(({ loop }) => loop.spend.underWay.add(allowance));
+  const release = (): void => {
+    for (const underWay of bills) underWay.delete(allowance);
+  };
+  const intent = { type: "request", route: route.id, aside: call.judge ? undefined : true } as const;
+  if (await context.intend(intent, rules))
+    return { kind: "cleared", release, maxOutputTokens: outputCap(maxOutputTokens, allowance.outputTokens) };
+  release();
+  // A new limit on turns may have come with the new rules.
+  const spent = call.judge && outOfTurns(context);
+  return spent ? { kind: "refused", problem: spent } : clear(route, call, context);
+}
+
 /** One physical request, and the facts of it. */
-async function request(route: Route, call: Call, context: LoopContext): Promise<Answer | ProviderFailure> {
+async function request(route: Route, call: Call, context: LoopContext): Promise<Answer | Refused | ProviderFailure> {
   const { self, settings, system, signal, loop, cacheKey } = context;
   const { packet, weight, judge, step } = call;
   const sent = { route: route.id, aside: judge ? undefined : true };
-  const { maxOutputTokens } = await capacity(route, context);
-  context.record({ type: "request", ...sent });
-  await context.commit();
+  const cleared = await clear(route, call, context);
+  if (cleared.kind === "refused") return cleared;
 
   const answering = exchange(route, {
     packet,
     cacheKey,
     effort: loop.terms.effort,
-    maxOutputTokens: ifKnown(maxOutputTokens),
+    maxOutputTokens: ifKnown(cleared.maxOutputTokens),
     timeoutMs: settings.providerTimeoutMs,
     signal,
     onDelta: judge ? context.onDelta : () => {},
@@ -80,6 +95,7 @@ async function request(route: Route, call: Call, context: LoopContext): Promise<
   // A host's own provider may not heed the signal.
   const { outcome, accounting } =
     (await waitFor(answering, Infinity, system, signal)) ?? lostExchange(route, 499, "The request was abandoned.");
+  cleared.release();
 
   if (outcome.kind === "reply") {
     const emission = { text: outcome.text, reasoning: outcome.reasoning, cutOff: outcome.cutOff };
@@ -94,11 +110,12 @@ async function request(route: Route, call: Call, context: LoopContext): Promise<
   return outcome;
 }
 
-/** The routes worth trying, in order. A fallback must have room for the packet. */
+/** The routes worth trying, in order. A fallback must be allowed, and have room for the packet. */
 async function candidatesFor({ routes, weight }: Call, context: LoopContext): Promise<Candidate[]> {
   const fitting: Route[] = [];
   for (const route of routes)
-    if (route === routes[0] || weight <= (await capacity(route, context)).budget) fitting.push(route);
+    if (route === routes[0] || (admitRoute(route, context).ok && weight <= (await capacity(route, context)).budget))
+      fitting.push(route);
   const isResting = ({ restsUntil = 0 }: Route): number => Number(restsUntil > context.system.now());
   return fitting.sort((a, b) => isResting(a) - isResting(b)).map((route) => ({ route, failures: 0, readyAt: 0 }));
 }
@@ -142,8 +159,6 @@ export async function callModel(call: Call, context: LoopContext): Promise<CallO
     const next = candidates.find(({ readyAt }) => readyAt === soonest);
     if (!next || soonest >= deadline) return { kind: "park", problem: outage(candidates, call) };
     const { route, cause } = next;
-    const spent = overspent(context);
-    if (spent) return { kind: "end", problem: spent };
 
     if (cause) {
       const waitMs = Math.max(0, soonest - failedAt);
@@ -155,6 +170,7 @@ export async function callModel(call: Call, context: LoopContext): Promise<CallO
     } else if (last) context.report(notice("warn", "provider_fallback", `${last.cause?.detail} Trying ${route.id}.`));
 
     const outcome = await request(route, call, context);
+    if (outcome.kind === "refused") return outcome;
     if (outcome.kind === "reply") {
       [route.hasAnswered, route.restsUntil] = [true, undefined];
       if (cause) context.report(notice("info", "provider_recovered", `${route.id} is answering again.`));

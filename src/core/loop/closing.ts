@@ -1,4 +1,5 @@
 import { type Problem, problem } from "../contracts/result.ts";
+
 import { addRow, openTurn } from "../effects/context.ts";
 import { refused } from "../effects/review.ts";
 import type { Ending, FactOf } from "../journal/facts.ts";
@@ -11,10 +12,18 @@ export function closeTurn(
   context.record({ type: "turn.closed", kind: openTurn(context).kind, activeMs: context.activeMs(), ...details });
 }
 
+/** Stops a loop because policy says so. If the cause may be mended, work that has been begun is kept to be resumed. */
+export async function halt(context: LoopContext, cause: Problem): Promise<void> {
+  const mayPass = cause.status < 300 || (cause.status >= 500 && context.loop.modelTurns > 0);
+  if (mayPass) context.record({ type: "loop.parked", reason: cause });
+  else await endLoop(context, cause);
+}
+
 /** Gives the loop its final status. Its commands and children are stopped first, so that nothing of it lives on. */
 export async function endLoop(context: LoopContext, outcome: Ending | Problem): Promise<void> {
   const { loop, system } = context;
   const ending: Ending = "detail" in outcome ? { status: outcome.status, problem: outcome } : outcome;
+
   if (!loop.closing) context.record({ type: "loop.ending", ending });
   await Promise.all([
     context.team.dismiss(),

@@ -1,6 +1,6 @@
 import type { Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
-import type { Route } from "../models/routes.ts";
+import type { Route, Routes } from "../models/routes.ts";
 
 /** What a caller brings to a loop that cannot be stored with it. */
 export interface Equipment {
@@ -8,11 +8,12 @@ export interface Equipment {
   routes: readonly Route[];
   childRoutes: readonly Route[];
   /** Checks an answer against the run's `output` schema. */
-  validate?(answer: string): Promise<Result<unknown>>;
+  validate?(answer: string, schema?: string): Promise<Result<unknown>>;
 }
 
 /** What turns need, beyond what their operations do. */
 export interface LoopContext extends Context, Equipment {
+  readonly models: Routes;
   /** The same for every request of one conversation. */
   readonly cacheKey: string;
   /** How long the loop has been at work. */

@@ -1,10 +1,14 @@
-import { isKind, type Problem, problem } from "../contracts/result.ts";
+import { isKind, ok, type Problem, problem } from "../contracts/result.ts";
+import { transformed } from "../decisions/transforms.ts";
 import { openTurn } from "../effects/context.ts";
-import type { Ending } from "../journal/facts.ts";
+import type { Ending, StoredRoute } from "../journal/facts.ts";
 import type { Draft, Row } from "../journal/rows.ts";
 import { previewed } from "../log/body.ts";
+import { stored } from "../models/routes.ts";
 import { draftOf, failed, type PlainStep, type Step } from "../operations/step.ts";
+import { schemaNameOf } from "../state/loop.ts";
 import { MINUTE } from "../streams/streams.ts";
+import { chooseRepair } from "./choices.ts";
 import type { LoopContext } from "./context.ts";
 import type { Program } from "./program.ts";
 
@@ -13,6 +17,8 @@ export interface Disposition {
   rows: Draft[];
   park?: { until?: number };
   ending?: Ending;
+  /** The model that is to try next, in place of the one that failed. */
+  route?: StoredRoute;
 }
 
 const RETRIEVALS = new Set(["FIND", "READ", "OPEN", "BARE"]);
@@ -77,6 +83,15 @@ function obstacle({ waits, conclusions, capped }: Program, context: LoopContext)
   return pending.length > 0 ? refuse("there are results that you have not seen.", { pending }) : undefined;
 }
 
+/** A child's answer is a message to the worker above it. */
+async function delivered(answer: string, { self, team, decide }: LoopContext): Promise<Ending> {
+  const to = team.parent;
+  const content = to ? await transformed(answer, { direction: "local", from: self.name, to }, decide) : ok(answer);
+  return content.ok
+    ? { status: 200, content: content.value }
+    : { status: content.problem.status, problem: content.problem };
+}
+
 async function conclude(step: PlainStep, context: LoopContext): Promise<Disposition> {
   const { loop, settings } = context;
   if (loop.prompts.length > loop.promptsSeen) {
@@ -101,13 +116,15 @@ async function conclude(step: PlainStep, context: LoopContext): Promise<Disposit
     };
   }
   const shown = previewed(step.statement.body ?? "", settings);
-  const checked = await (context.team.branch?.check() ?? context.validate?.(content));
-  if (!checked || checked.ok) return { rows: [draftOf(step, shown)], ending: { status: 200, content } };
-  const isLast = isKind(checked.problem, "invalid-output") && loop.refusedAnswers + 1 >= settings.outputAttempts;
-  return {
-    rows: [failed(step, checked.problem, shown)],
-    ending: isLast ? { status: 422, problem: checked.problem, content } : undefined,
-  };
+  const checked = await (context.team.branch?.check() ?? context.validate?.(content, schemaNameOf(loop)));
+  if (!checked || checked.ok) return { rows: [draftOf(step, shown)], ending: await delivered(content, context) };
+  const rows = [failed(step, checked.problem, shown)];
+  if (!isKind(checked.problem, "invalid-output")) return { rows };
+  const repair = await chooseRepair(context);
+  const cause = repair.ok ? checked.problem : repair.problem;
+  return repair.ok && repair.value.retries
+    ? { rows, route: repair.value.route && stored(repair.value.route) }
+    : { rows, ending: { status: cause.status, problem: cause, content } };
 }
 
 /** The completion gate: a loop ends only when nothing is left that its model has not seen. */

@@ -10,10 +10,11 @@ import { makeRoom } from "../packet/overflow.ts";
 import { outputLength } from "../packet/sections.ts";
 import { weightOf } from "../text/characters.ts";
 import { objection } from "./admission.ts";
-import { callModel, capacity } from "./calls.ts";
-import { closeTurn, endLoop } from "./closing.ts";
+import { type CallOutcome, callModel, capacity } from "./calls.ts";
+import { closeTurn, endLoop, halt } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
 import { hasNews } from "./gate.ts";
+import { selectRoute } from "./routing.ts";
 
 const OVERFLOWS_TOLERATED = 3;
 
@@ -99,12 +100,14 @@ export async function infer(context: LoopContext): Promise<void> {
     switch (outcome.kind) {
       case "end":
         return endLoop(context, outcome.problem);
+      case "refused":
+        return halt(context, outcome.problem);
       case "overflow":
         return overflow(context, outcome.problem);
       case "park":
         return context.record({ type: "loop.parked", reason: outcome.problem });
       case "reply":
-        if (!outcome.refusal) return;
+        if (!outcome.refusal) return context.refreshRules();
         if (turn.refused >= context.settings.emissionAttempts)
           return giveUpOnPacket(outcome.emission, outcome.refusal, context);
     }
@@ -113,13 +116,22 @@ export async function infer(context: LoopContext): Promise<void> {
 
 const ASIDE_SYSTEM = { text: "Answer the request in plain text. You have no tools." };
 
+async function callAside(prompt: string, step: number, context: LoopContext): Promise<CallOutcome> {
+  const [packet, weight] = [{ system: ASIDE_SYSTEM, log: [], tail: prompt }, weightOf(prompt.length)];
+  const { childRoutes, models, loop, team } = context;
+  const about = { purpose: loop.terms.purpose && !loop.terms.route ? team.purpose : "bare", "token-estimate": weight };
+  const picked = childRoutes[0] ? await selectRoute(childRoutes[0], about, context) : ok(undefined);
+  if (!picked.ok) return { kind: "refused", problem: picked.problem };
+  const routes = picked.value ? models.withFallbacks(picked.value) : ok(childRoutes);
+  return routes.ok
+    ? callModel({ packet, weight, routes: routes.value, step }, context)
+    : { kind: "end", problem: routes.problem };
+}
+
 /** One call with nothing but `prompt`. Its reply is never parsed, and once stored, never asked for again. */
 export async function askAside(prompt: string, step: number, context: LoopContext): Promise<Result<string>> {
-  const packet = { system: ASIDE_SYSTEM, log: [], tail: prompt };
   const emission = openTurn(context).asides?.get(step);
-  const outcome = emission
-    ? ({ kind: "reply", emission } as const)
-    : await callModel({ packet, weight: weightOf(prompt.length), routes: context.childRoutes, step }, context);
+  const outcome = emission ? ({ kind: "reply", emission } as const) : await callAside(prompt, step, context);
   if (outcome.kind !== "reply") return { ok: false, problem: outcome.problem };
   const { text, cutOff } = outcome.emission;
   if (!text.trim()) return fail(502, "empty-reply", "The model gave no answer.");

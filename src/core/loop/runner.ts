@@ -6,7 +6,7 @@ import { closeInterruptedCall, performCall } from "../effects/remote.ts";
 import { landWrites, performWrites, refusedWrite } from "../effects/write.ts";
 import { readmit, remarkOnOptions, screen } from "../operations/demands.ts";
 import { planStep } from "../operations/plan.ts";
-import { failed, type Plan, type Step } from "../operations/step.ts";
+import { failed, type Later, type Plan, type Step } from "../operations/step.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import type { Program } from "./program.ts";
 
@@ -50,41 +50,45 @@ async function perform(step: Step, plan: Plan, running: LiveStream | undefined, 
   if (plan.curation && succeeded) context.record({ type: "curated", curation: plan.curation });
 }
 
+const foreground = (context: Context): LiveStream[] =>
+  startedThisTurn(context).filter(({ manner }) => manner === "foreground");
+
+/** Screens, plans and does one step. It is left undone if policy changes before its intent is stored. */
+async function runStep(step: Step, later: Later, context: Context): Promise<Plan | undefined> {
+  const { rules } = context;
+  const screened = screen(step, context);
+  if (!screened.ok) return void finishSteps(context, [step.index], [failed(step, screened.problem)]);
+  await settle(foreground(context), context);
+  if (context.checkout) unwrap(await context.checkout.settleMembers());
+  if (context.rules !== rules) return undefined;
+
+  context.admission = { rules, again: () => readmit(step, {}, context) };
+  const plan = await planStep(step, context, later);
+  context.admission = { rules, again: () => readmit(step, plan, context) };
+  if (context.signal.aborted) return undefined;
+  await perform(step, plan, foreground(context).at(-1), context);
+  return openTurn(context).doneSteps.has(step.index) ? plan : undefined;
+}
+
 /** Runs the steps that are not done yet, in written order. Returns true if the worker has cancelled itself. */
 export async function runSteps({ steps }: Program, context: Context): Promise<boolean> {
-  const turn = openTurn(context);
-  const foreground = (): LiveStream[] => startedThisTurn(context).filter(({ manner }) => manner === "foreground");
-  if (turn.writing) await landWrites(context);
+  const { writing, doneSteps } = openTurn(context);
+  if (writing) await landWrites(context);
   closeInterruptedCall(context);
 
+  const isToRun = (next: Program["steps"][number]): next is Step =>
+    !("fault" in next || doneSteps.has(next.index)) && screen(next, context).ok;
   for (const [place, step] of steps.entries()) {
-    if (turn.doneSteps.has(step.index)) continue;
-    if (context.signal.aborted) return false;
-    if ("fault" in step) {
-      finishSteps(context, [step.index], [step.fault]);
-      continue;
+    while (!doneSteps.has(step.index)) {
+      if (context.signal.aborted) return false;
+      if ("fault" in step) {
+        finishSteps(context, [step.index], [step.fault]);
+        break;
+      }
+      const plan = await runStep(step, () => steps.slice(place + 1).filter(isToRun), context);
+      for (const done of plan ? [step, ...(plan.absorbs ?? [])] : []) remarkOnOptions(done, context);
+      if (plan?.quits) return true;
     }
-    const screened = screen(step, context);
-    if (!screened.ok) {
-      finishSteps(context, [step.index], [failed(step, screened.problem)]);
-      continue;
-    }
-    await settle(foreground(), context);
-    if (context.checkout) unwrap(await context.checkout.settleMembers());
-
-    const later = (): Step[] =>
-      steps
-        .slice(place + 1)
-        .filter(
-          (next): next is Step => !("fault" in next || turn.doneSteps.has(next.index)) && screen(next, context).ok,
-        );
-    context.readmit = () => readmit(step, {}, context);
-    const plan = await planStep(step, context, later);
-    context.readmit = () => readmit(step, plan, context);
-    if (context.signal.aborted) return false;
-    await perform(step, plan, foreground().at(-1), context);
-    for (const done of [step, ...(plan.absorbs ?? [])]) remarkOnOptions(done, context);
-    if (plan.quits) return true;
   }
   await settle(startedThisTurn(context), context);
   return false;

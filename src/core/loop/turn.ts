@@ -4,13 +4,14 @@ import { addRow, openTurn } from "../effects/context.ts";
 import type { Emission } from "../journal/facts.ts";
 import { preview } from "../operations/preview.ts";
 import { textResource } from "../resources/stored.ts";
-import { limitOf } from "../settings/settings.ts";
-import { plural, weightOf } from "../text/characters.ts";
+
+import { weightOf } from "../text/characters.ts";
 import { openPaths, openWithArrivals } from "./arrivals.ts";
-import { overspent } from "./calls.ts";
-import { closeTurn, endLoop } from "./closing.ts";
+import { outOfTurns, overspent } from "./budgets.ts";
+import { chooseNextStep, chooseTerms } from "./choices.ts";
+import { closeTurn, endLoop, halt } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
-import { dispose } from "./gate.ts";
+import { dispose, rowsOfTurn } from "./gate.ts";
 import { budgetOf, infer } from "./inference.ts";
 import { layOut, type Program } from "./program.ts";
 import { runSteps } from "./runner.ts";
@@ -47,14 +48,11 @@ async function lookAround(context: LoopContext): Promise<void> {
 
 async function begin(context: LoopContext): Promise<void> {
   const { loop, self, streams } = context;
-  const { maxTurns } = loop.terms;
-  const spent =
-    loop.modelTurns >= limitOf(maxTurns)
-      ? problem(429, "max-turns", `The loop has used its ${plural(maxTurns, "turn")}.`, {
-          recovery: "Raise maxTurns (--max-turns) and continue.",
-        })
-      : overspent(context);
+  if (context.rules.refusal) return halt(context, context.rules.refusal);
+  const spent = outOfTurns(context) ?? overspent(context);
   if (spent) return endLoop(context, spent);
+  const chosen = loop.turns === 0 ? await chooseTerms(context) : undefined;
+  if (chosen && !chosen.ok) return endLoop(context, chosen.problem);
 
   const turnScoped = streams.live.filter(({ timeout }) => timeout === 0);
   await streams.stop(turnScoped, problem(499, "turn-ended", "It was stopped because its turn ended."));
@@ -90,7 +88,10 @@ function remark({ cutOff }: Emission, { notices, reading }: Program, context: Lo
 
 async function finishModelTurn({ reasoning }: Emission, program: Program, context: LoopContext): Promise<void> {
   const idle = idleness(program, context);
-  const { rows, park, ending } = await dispose(program, context);
+  const { rows, park, ending, route } = await dispose(program, context);
+  const failures = (): number => [...rowsOfTurn(context), ...rows].filter(({ status }) => status >= 400).length;
+  const held = ending ? undefined : await chooseNextStep(failures, context);
+  if (route) context.record({ type: "chosen", chosen: { route } });
   for (const draft of idle ? [...rows, idle] : rows) addRow(context, draft);
   if (program.reading.statements.length === 0 && reasoning) {
     // What it worked out would otherwise be lost with the turn.
@@ -109,6 +110,7 @@ async function finishModelTurn({ reasoning }: Emission, program: Program, contex
   closeTurn(context, { score: { struck, fingerprint } });
   const final = ending ?? struckOut;
   if (final) await endLoop(context, final);
+  else if (held) await halt(context, held);
   else if (park) context.record({ type: "loop.parked", ...park });
 }
 

@@ -9,6 +9,8 @@ const SAMPLES_NEEDED = 3;
 const LEAST_RATIO = 0.1;
 /** A quarter of a large window may be more than the model can write, and asking for that is an error. */
 const SAFE_OUTPUT = 8_192;
+/** No model writes more in one response. */
+const MOST_OUTPUT = 131_072;
 
 /** What is unknown is `Infinity`. */
 export interface Capacity {
@@ -26,6 +28,12 @@ export interface Capacity {
 }
 
 export const ifKnown = (amount: number): number | undefined => (amount === Infinity ? undefined : amount);
+
+/** The lesser of a model's allowance and a budget's. A model whose limit is unknown is not asked for more than is safe. */
+export const outputCap = (allowed: number, affordable: number): number =>
+  allowed === Infinity && affordable > MOST_OUTPUT
+    ? Infinity
+    : Math.min(allowed, affordable, allowed === Infinity ? SAFE_OUTPUT : Infinity);
 
 /** Text that has turned denser is believed at once, and lighter text only once it has lasted. */
 function calibrate({ samples }: RouteState): number {

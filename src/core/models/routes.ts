@@ -72,6 +72,20 @@ export class Routes {
     });
   }
 
+  /** A route, then every other that the settings name and that has its key. */
+  beside(first: Route): { route: Route; alias?: string }[] {
+    const { aliases, fallbacks, childModel } = this.#settings;
+    const found = new Map<string, { route: Route; alias?: string }>([[first.id, { route: first }]]);
+    for (const choice of [undefined, ...fallbacks, childModel, ...Object.keys(aliases)]) {
+      const picked = this.pick(choice);
+      if (!picked.ok) continue;
+      const known = found.get(picked.value.id) ?? { route: picked.value };
+      known.alias ??= typeof choice === "string" && Object.hasOwn(aliases, choice) ? choice : undefined;
+      found.set(picked.value.id, known);
+    }
+    return [...found.values()];
+  }
+
   /** The route itself, then the fallbacks. */
   withFallbacks(route: Route): Result<Route[]> {
     const routes = [route];

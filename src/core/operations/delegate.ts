@@ -1,10 +1,12 @@
 import type { Target } from "../../parser/index.ts";
 import { toAddress } from "../address/address.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
+import { transformed } from "../decisions/transforms.ts";
 import type { Context } from "../effects/context.ts";
 import type { Draft } from "../journal/rows.ts";
 import { previewed, textBody } from "../log/body.ts";
 import { locate } from "../resources/schemes.ts";
+import { shapeFanOut } from "./fanout.ts";
 import { draftOf, failed, failing, type Later, type PlainStep, type Plan } from "./step.ts";
 
 /** The target's whole text, a blank line, then the body. */
@@ -30,11 +32,19 @@ export async function delegate(step: PlainStep, context: Context): Promise<Plan>
   const name = address?.scheme === "worker" && address.bare ? address.authority : undefined;
   if (branch !== undefined && typeof branch !== "string")
     return failing(step, fail(400, "bad-options", "The option branch is a name."));
-  const task = await taskOf(step, name === undefined ? target : null, context);
+  const written = await taskOf(step, name === undefined ? target : null, context);
+  if (!written.ok) return failing(step, written);
+  const shape = await shapeFanOut(op, context);
+  if (!shape.ok) return failing(step, shape);
+  const task = await transformed(
+    written.value,
+    { direction: "local", from: context.self.name, to: name ?? "" },
+    context.decide,
+  );
   if (!task.ok) return failing(step, task);
   return {
     act() {
-      const child = context.team.spawn({ name, task: task.value, forks: op === "FORK", branch });
+      const child = context.team.spawn({ name, task: task.value, forks: op === "FORK", branch, shape: shape.value });
       if (!child.ok) return [failed(step, child.problem)];
       return [
         draftOf(step, {

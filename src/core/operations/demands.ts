@@ -70,7 +70,8 @@ function strayOptions({ statement, options }: Step, context: Context): string[] 
 
 /** Whether a step may go on to be planned. Every step of every program comes through here. */
 export function screen(step: Step, context: Context): Result<void> {
-  const { op } = step.statement;
+  const [{ op }, { refusal }] = [step.statement, context.rules];
+  if (refusal) return { ok: false, problem: refusal };
   const [stray] = ["SEND", "WORK", "FORK", "BARE"].includes(op) ? strayOptions(step, context) : [];
   return stray
     ? fail(400, "bad-options", `${op} has no option named ${stray}.`)
@@ -79,6 +80,8 @@ export function screen(step: Step, context: Context): Result<void> {
 
 /** Admits a step again, with all that its plan has taken on. */
 export function readmit(step: Step, { absorbs = [], command }: Plan, context: Context): Result<void> {
+  const { refusal } = context.rules;
+  if (refusal) return { ok: false, problem: refusal };
   const demands = [step, ...absorbs].flatMap(({ statement }) => demandsOf(statement, context));
   return admit(context.authority, ...demands, ...(command?.demand ? [command.demand] : []));
 }

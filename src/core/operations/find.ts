@@ -14,6 +14,7 @@ import { formatScope } from "../text/scope.ts";
 import { describe, lengthsOf, locationOf } from "./catalog.ts";
 import { matching, matchingPage } from "./matching.ts";
 import { unparsed } from "./preview.ts";
+import { rankHits } from "./ranking.ts";
 import { draftOf, failing, type PlainStep, type Plan } from "./step.ts";
 
 /** Weighing takes a `stat` for each file, so a larger selection is counted and not weighed. */
@@ -125,7 +126,9 @@ async function searchMany(
       searched: paths.length,
     });
   const render = (hit: Hit): unknown => describe(locator.at(hit.key), context, { hit, matcher });
-  const page = await listed(hits, paging, render, context, totals.hits);
+  const ranked = matcher.dialect === "semantic" ? await rankHits(hits, paging.page[0], context) : ok(hits);
+  if (!ranked.ok) return ranked;
+  const page = await listed(ranked.value, paging, render, context, totals.hits - hits.length + ranked.value.length);
   return withTotals(page, { matched: totals.matches, itemsTokenTotal: totals.tokens });
 }
 

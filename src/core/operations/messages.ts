@@ -1,5 +1,6 @@
 import type { SendStatement } from "../../parser/index.ts";
 import { fail } from "../contracts/result.ts";
+import { transformed } from "../decisions/transforms.ts";
 import type { Context } from "../effects/context.ts";
 import { previewed, textBody } from "../log/body.ts";
 import { ownerOf } from "../resources/entries.ts";
@@ -36,9 +37,12 @@ async function sendTo(locator: Locator, step: Step<SendStatement>, context: Cont
   if (!recipient.ok) return failing(step, recipient);
   if (scope) return failing(step, fail(400, "bad-scope", "A message to a worker takes no scope."));
   if (!body?.raw.trim()) return failing(step, blank());
+  const to = recipient.value.name;
+  const text = await transformed(body.raw, { direction: "local", from: context.self.name, to }, context.decide);
+  if (!text.ok) return failing(step, text);
   return {
     act() {
-      const sent = context.team.message(recipient.value.name, body.raw);
+      const sent = context.team.message(to, text.value);
       return [sent.ok ? draftOf(step, previewed(body.raw, context.settings)) : failed(step, sent.problem)];
     },
   };

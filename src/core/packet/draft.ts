@@ -4,7 +4,7 @@ import { byAge, type Item } from "../log/log.ts";
 import { type Rendered, renderRow } from "../log/render.ts";
 import { LOG_HEADING, ROW_SEPARATOR } from "../log/sent.ts";
 import { weightOf } from "../text/characters.ts";
-import { closingSections, section, statusSections, systemText } from "./sections.ts";
+import { section, systemText, tailSections } from "./sections.ts";
 
 export const PRESSURE = 0.8;
 const HEAVIEST_LISTED = 5;
@@ -58,7 +58,7 @@ function draftLog(context: Context): { change: Omit<PacketChange, "tail">; lengt
 
 /** The sections after a log of some length, and the weight of the whole. */
 function draftTail(context: Context, length: number, budget: number, advice: string[] = []): Tail {
-  const [before, after] = [statusSections(context), closingSections(context)];
+  const [before, after] = tailSections(context);
   let [weight, tail] = [0, before + after];
   // The total counts its own digits.
   for (let pass = 0; budget !== Infinity && pass < 4 && weight !== weightOf(length + tail.length); pass++) {

@@ -1,9 +1,12 @@
 import { admit, type Demand } from "../authority/policy.ts";
 import { gitStatusText } from "../checkout/status.ts";
 import type { Notice } from "../contracts/notice.ts";
+import type { Candidate } from "../decisions/offer.ts";
 import { type Context, type OwnBranch, openTurn } from "../effects/context.ts";
 import { accessTo, FILE_READ, mayUse, type Toolset } from "../functionality/toolset.ts";
+import type { LoopTerms } from "../journal/facts.ts";
 import { rowAddress } from "../journal/rows.ts";
+import { type Loop, schemaNameOf } from "../state/loop.ts";
 import { streamAddress } from "../streams/address.ts";
 import type { LiveStream } from "../streams/streams.ts";
 import { clip, oneLine, weightOf } from "../text/characters.ts";
@@ -47,24 +50,6 @@ function abilitiesOf({ settings, authority, checkout, tools, search }: Context):
   };
 }
 
-/** A toolset is made anew whenever the authority changes, so it can stand for both. */
-const systemTexts = new WeakMap<Toolset, string>();
-
-/** It holds nothing from the project, and nothing that changes from turn to turn. */
-export function systemText(context: Context): string {
-  const { settings, tools } = context;
-  const known = systemTexts.get(tools);
-  if (known) return known;
-  const abilities = abilitiesOf(context);
-  const text =
-    languageCard(abilities) +
-    section("Policy", settings.policy) +
-    section("Resources", resourceDirectory(abilities)) +
-    section("Operator Notes", settings.operatorNotes);
-  systemTexts.set(tools, text);
-  return text;
-}
-
 export const outputLength = ({ outputs }: LiveStream): number =>
   [...outputs.values()].reduce((sum, { length }) => sum + length, 0);
 
@@ -84,39 +69,94 @@ const branchInstruction = (branch: OwnBranch | undefined): string =>
     ? `\nThe branch ${oneLine(branch.name)} is yours. Stay on it, and before your final KILL commit your work with git, so that nothing is left changed or untracked.`
     : "";
 
-/** The sections between the log and the budget. */
-export function statusSections(context: Context): string {
-  const { self, loop, streams, team, settings } = context;
-  const checkout = admit(context.authority, FILE_READ).ok ? context.checkout : undefined;
+function failuresOf({ self }: Context): string {
   const failures = [...self.log.fresh].filter(({ row, place }) => row.status >= 400 && place === "packet");
-  return (
-    section("Worker", `You are worker://${self.name}. This is turn ${loop.number}/${openTurn(context).number}.`) +
-    section("Child Streams", bounded(streams.live.map(streamLine))) +
-    section("Child Workers", bounded(team.children.map((name) => `worker://${name} is working`))) +
-    section(
-      "Parent Worker",
-      team.parent && `worker://${team.parent} gave you this task, and gets the answer in your final KILL.`,
-    ) +
-    section(
-      "Errors",
-      bounded(
-        failures.map(
-          ({ row }) =>
-            `${row.status} ${rowAddress(row)}${row.facts?.exitCode ? ` (a command exited with ${row.facts.exitCode})` : ""}`,
-        ),
-      ),
-    ) +
-    section("Notices", bounded(self.notices.map((notice) => noticeLine(notice, settings.errorDetailChars)))) +
-    section("Git Status", checkout && gitStatusText(checkout) + branchInstruction(team.branch))
+  return bounded(
+    failures.map(
+      ({ row }) =>
+        `${row.status} ${rowAddress(row)}${row.facts?.exitCode ? ` (a command exited with ${row.facts.exitCode})` : ""}`,
+    ),
   );
 }
 
-/** The sections after the budget. */
-export function closingSections({ loop, settings }: Context): string {
+function promptsOf({ loop }: Context): string {
   const prompts = loop.prompts.slice(0, loop.promptsSeen).map((_, index) => `prompt:///${loop.number}/${index + 1}`);
   const { output } = loop.terms;
+  const { schema } = output?.named?.find(({ name }) => name === schemaNameOf(loop)) ?? output ?? {};
   const format =
     output &&
-    `The body of your final KILL must be one JSON value and nothing else${output.schema ? `, fitting this JSON Schema:\n${output.schema}` : "."}`;
-  return section("Prompts", [bounded(prompts), format].filter(Boolean).join("\n")) + section("Recap", settings.recap);
+    `The body of your final KILL must be one JSON value and nothing else${schema ? `, fitting this JSON Schema:\n${schema}` : "."}`;
+  return [bounded(prompts), format].filter(Boolean).join("\n");
+}
+
+type Sections = Record<string, (context: Context) => string>;
+
+/** They hold nothing from the project, and nothing that changes from turn to turn. */
+const SYSTEM: Sections = {
+  card: (context) => languageCard(abilitiesOf(context)),
+  policy: ({ settings }) => section("Policy", settings.policy),
+  resources: (context) => section("Resources", resourceDirectory(abilitiesOf(context))),
+  "operator-notes": ({ settings }) => section("Operator Notes", settings.operatorNotes),
+  instructions: ({ loop }) => section("Instructions", loop.terms.instructions),
+};
+
+/** Those after the log. The budget counts the others, so it is written last, into its place. */
+const TAIL: Sections = {
+  worker: (context) =>
+    section(
+      "Worker",
+      `You are worker://${context.self.name}. This is turn ${context.loop.number}/${openTurn(context).number}.`,
+    ),
+  "child-streams": ({ streams }) => section("Child Streams", bounded(streams.live.map(streamLine))),
+  "child-workers": ({ team }) =>
+    section("Child Workers", bounded(team.children.map((name) => `worker://${name} is working`))),
+  "parent-worker": ({ team: { parent } }) =>
+    section(
+      "Parent Worker",
+      parent && `worker://${parent} gave you this task, and gets the answer in your final KILL.`,
+    ),
+  errors: (context) => section("Errors", failuresOf(context)),
+  notices: ({ self, settings }) =>
+    section("Notices", bounded(self.notices.map((notice) => noticeLine(notice, settings.errorDetailChars)))),
+  "git-status": ({ authority, checkout, team }) =>
+    checkout && admit(authority, FILE_READ).ok
+      ? section("Git Status", gitStatusText(checkout) + branchInstruction(team.branch))
+      : "",
+  budget: () => "",
+  prompts: (context) => section("Prompts", promptsOf(context)),
+  recap: ({ settings }) => section("Recap", settings.recap),
+};
+
+const USUAL_ORDER = [...Object.keys(SYSTEM), "log", ...Object.keys(TAIL)];
+const REQUIRED = ["card", "policy", "instructions", "log", "budget"];
+
+/** Policy may drop those that are not required, and reorder the rest. Each stays in its own part of the packet. */
+export const sectionsOnOffer = ({ output }: LoopTerms): Candidate[] =>
+  USUAL_ORDER.map((id) => ({
+    id,
+    required: REQUIRED.includes(id) || (id === "prompts" && output !== undefined),
+    message: id in SYSTEM ? "system" : "user",
+  }));
+
+const written = (sections: Sections, order: readonly string[], context: Context): string =>
+  order.map((id) => sections[id]?.(context) ?? "").join("");
+
+/** A toolset is made anew whenever the authority changes, so it can stand for both. */
+const systemTexts = new WeakMap<Toolset, { loop: Loop; text: string }>();
+
+export function systemText(context: Context): string {
+  const { tools, loop } = context;
+  const known = systemTexts.get(tools);
+  if (known?.loop === loop) return known.text;
+  const parts = (loop.chosen.sections ?? USUAL_ORDER).map((id) => written(SYSTEM, [id], context).replace(/^\n\n/, ""));
+  const text = parts.filter(Boolean).join("\n\n");
+  systemTexts.set(tools, { loop, text });
+  return text;
+}
+
+/** What goes between the log and the budget, and what follows the budget. */
+export function tailSections(context: Context): [before: string, after: string] {
+  const order = context.loop.chosen.sections ?? USUAL_ORDER;
+  const at = order.indexOf("budget");
+  return [written(TAIL, order.slice(0, at), context), written(TAIL, order.slice(at), context)];
 }

@@ -6,6 +6,7 @@ import type { Files } from "./files.ts";
 import type { Formats } from "./formats.ts";
 import type { Git } from "./git.ts";
 import type { Models } from "./models.ts";
+import type { Sandbox } from "./sandbox.ts";
 import type { Search } from "./search.ts";
 import type { Storage } from "./storage.ts";
 import type { System } from "./system.ts";
@@ -39,6 +40,8 @@ export interface Ports {
   formats: Formats;
   /** Without it, a model must be given as a provider object. */
   models?: Models;
+  /** Without it, policy can use tables but no code. */
+  sandbox?: Sandbox;
   /** Absent where there is no disk. */
   openDisk?(root: string): Result<Disk>;
   /** `path` is set when the files are on a disk. */

@@ -64,10 +64,21 @@ export interface ModelLimits {
   outputLimit?: number;
 }
 
+/** US dollars for a million tokens. */
+export interface Prices {
+  input: number;
+  output: number;
+}
+
 /** A model. It makes one request a call, never retries and never throws: the engine owns recovery. */
 export interface Provider {
   readonly provider: string;
   readonly model: string;
+  /** For the operator's policy to choose by. `local` is this machine or its private network. */
+  readonly location?: "local" | "remote";
+  readonly parameters?: number;
+  /** Its list prices, where they are known. A limit on cost is then kept before a request, and not after it. */
+  prices?(): Promise<Prices | undefined>;
   /** Asked before every turn, so anything looked up is remembered. */
   limits(): Promise<ModelLimits>;
   generate(request: ModelRequest): Promise<Exchange>;
@@ -80,4 +91,9 @@ export interface Endpoint {
   baseUrl: string;
   apiKey?: string;
   contextWindow?: number;
+  /** Default: by its address. */
+  location?: "local" | "remote";
+  /** Default: by its name, such as `qwen3:8b`. */
+  parameters?: number;
+  price?: Prices;
 }

@@ -18,6 +18,8 @@ export interface Batch {
   appends: readonly Append[];
   /** The lease that must still name this holder, expired or not. */
   lease?: { name: string; holder: string };
+  /** Another stream, which must hold no more than so many records. It is checked only if there are appends. */
+  unmoved?: Omit<Append, "record">;
   /** Reach the disk before answering. Without it a commit survives a killed process, but not a power cut. */
   sync?: boolean;
 }

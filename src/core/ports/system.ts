@@ -1,4 +1,4 @@
-/** Time, randomness and hashing. */
+/** Time, randomness, hashing and signatures. */
 export interface System {
   /** Milliseconds since the epoch. */
   now(): number;
@@ -6,6 +6,8 @@ export interface System {
   after(ms: number, callback: () => void, options?: { idle?: boolean }): () => void;
   /** `length` characters of `0-9A-Za-z`, from a cryptographic source. */
   randomId(length: number): string;
-  /** A collision-resistant digest of the bytes, or of the text as UTF-8. */
+  /** The SHA-256, in hex, of the bytes or of the text as UTF-8. */
   digest(content: Uint8Array | string): string;
+  /** Whether an Ed25519 signature is that key's on the text. Both are in hex. */
+  verify(key: string, signature: string, text: string): Promise<boolean>;
 }

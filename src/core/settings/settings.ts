@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { CapabilityPolicy } from "../authority/policy.ts";
+import { IMPACTS, USUAL_IMPACT } from "../contracts/impact.ts";
 import { EFFORTS } from "../ports/provider.ts";
 
 const atLeast = (least: number, expected: string) =>
@@ -28,11 +29,16 @@ const Dollars = v.pipe(
   v.regex(/^\d+(\.\d+)?$/, "an amount in US dollars, such as 2.50"),
 );
 
+const Price = v.pipe(v.number("a number"), v.minValue(0, "from 0"), v.maxValue(1e6, "dollars for a million tokens"));
+
 const Endpoint = v.strictObject({
   name: Name,
   baseUrl: Url,
   apiKey: v.optional(Text),
   contextWindow: v.optional(Positive),
+  location: v.optional(oneOf(["local", "remote"])),
+  parameters: v.optional(Positive),
+  price: v.optional(v.strictObject({ input: Price, output: Price })),
 });
 export const ModelSpec = v.union([Name, Endpoint], "provider/name, an alias, or { name, baseUrl }");
 export type ModelSpec = v.InferOutput<typeof ModelSpec>;
@@ -40,10 +46,25 @@ export type ModelSpec = v.InferOutput<typeof ModelSpec>;
 export const ProposalPolicy = oneOf(["review", "accept", "reject"]);
 export type ProposalPolicy = v.InferOutput<typeof ProposalPolicy>;
 
+/** `boundary-safety` guards the host before any policy runs. `federated` also binds work that is done for a peer. */
+export type LimitClass = "normative" | "boundary-safety" | "federated" | "operational";
+
+/** How a later layer's value meets an earlier one's. Only with `replace` can it allow more. */
+export type Merge = "min" | "max" | "union" | "intersect" | "replace";
+
+const LOCAL = { class: "operational" as LimitClass, merge: "replace" as Merge };
+
 const setting = <const S extends v.GenericSchema>(schema: S, value: v.InferInput<S> & {}, about: string) =>
-  Object.assign(v.optional(schema, value), { about });
+  Object.assign(v.optional(schema, value), { about }, LOCAL);
 const unset = <const S extends v.GenericSchema>(schema: S, about: string) =>
-  Object.assign(v.optional(schema), { about });
+  Object.assign(v.optional(schema), { about }, LOCAL);
+
+const merging = <D extends object>(merge: Merge, declared: D): D => Object.assign(declared, { merge });
+const safety = <D extends object>(declared: D): D => Object.assign(declared, { class: "boundary-safety" });
+
+/** An axis of an operator's envelope, which may set it anywhere in its safe `range`. */
+const axis = <D extends object>(kind: LimitClass, range: readonly [number, number], declared: D) =>
+  Object.assign(declared, { class: kind, merge: "min" as Merge, range });
 
 const MIB = 1024 * 1024;
 
@@ -75,7 +96,10 @@ export const SETTINGS = {
 
   proposals: setting(ProposalPolicy, "review", "Who decides on effects"),
   proposalTimeoutMs: unset(Positive, "How long a proposal waits for its decision"),
-  capabilities: setting(CapabilityPolicy, {}, "What operations may do: `{ only?, deny? }`, each a list of selectors"),
+  capabilities: merging(
+    "intersect",
+    setting(CapabilityPolicy, {}, "What operations may do: `{ only?, deny? }`, each a list of selectors"),
+  ),
   effectPolicy: setting(
     v.array(oneOf(["host", "read", "pure"])),
     ["host"],
@@ -83,13 +107,20 @@ export const SETTINGS = {
   ),
   maxLiveWorkers: setting(PositiveLimit, 32, "Workers that may be unfinished at once in a workspace"),
   branchDelegation: setting(Flag, false, "Whether a child may be given a git branch of its own"),
-  maxTurns: setting(PositiveLimit, -1, "Model turns a loop may take"),
-  maxCostUsd: unset(Dollars, "The spend at which a loop makes no further request"),
-  maxCommands: setting(Limit, -1, "Actions a turn may run"),
-  loopTimeoutMs: setting(
-    PositiveLimit,
-    86_400_000,
-    "How long a loop may run, less time parked or waiting for a person",
+  maxTurns: axis("federated", [1, 1e6], setting(PositiveLimit, -1, "Model turns a loop may take")),
+  maxCostUsd: axis("federated", [0, 1e6], unset(Dollars, "What a loop and all below it may spend")),
+  maxTokens: axis(
+    "federated",
+    [1, 1e12],
+    setting(PositiveLimit, -1, "Tokens that a loop and all below it may send and receive"),
+  ),
+  maxChildren: axis("federated", [0, 1e4], setting(Limit, -1, "Workers that a loop may start")),
+  maxDepth: axis("federated", [0, 64], setting(Limit, -1, "Generations of workers below a conversation")),
+  maxCommands: axis("federated", [0, 1e4], setting(Limit, -1, "Actions a turn may run")),
+  loopTimeoutMs: axis(
+    "federated",
+    [1, 30 * 86_400_000],
+    setting(PositiveLimit, 86_400_000, "How long a loop may run, less time parked or waiting for a person"),
   ),
   maxStrikes: setting(PositiveLimit, 6, "Fruitless turns in a row that end a loop"),
   minCycles: setting(v.pipe(atLeast(2, "from 2 to 8"), v.maxValue(8, "from 2 to 8")), 3, "Repeats that make a cycle"),
@@ -105,26 +136,42 @@ export const SETTINGS = {
   ),
   outputAttempts: setting(Positive, 3, "Answers tried against a run's `output` schema"),
 
+  impact: merging(
+    "max",
+    setting(
+      oneOf(IMPACTS),
+      USUAL_IMPACT,
+      "How much harm work here could do. A `critical` effect always goes to a person",
+    ),
+  ),
+  impacts: setting(
+    v.record(Name, oneOf(IMPACTS), "an object of classes by name"),
+    {},
+    "Higher classes for some effects, by operation, executor or `server/tool`",
+  ),
+  maxGuardsPerAnchor: axis("operational", [0, 16], setting(Count, 16, "Guards that may be in force at one anchor")),
+  allowLooseSignedFiles: setting(Flag, false, "Whether policy may be imported as loose signed files"),
+  looseRoots: setting(Names, [], "The folders that they may come from"),
+
   include: setting(Globs, [], "Globs of files that are members although git does not track them"),
-  exclude: setting(Globs, [], "Globs of files that are never members"),
+  exclude: merging("union", setting(Globs, [], "Globs of files that are never members")),
   secretGlobs: setting(Globs, SECRET_GLOBS, "Excluded like `exclude`; a leading `!` makes an exception"),
-  git: setting(Flag, true, "Whether git is run at all"),
+  git: merging("min", setting(Flag, true, "Whether git is run at all")),
   gitMembership: setting(Flag, true, "Whether tracked files are members"),
   repositoryWide: setting(Flag, false, "Whether tracked files above the root are members, read-only"),
-  fileCreateScope: setting(oneOf(["none", "root", "namespace"]), "root", "Where files may be created"),
-  membersModelScope: setting(
-    oneOf(["none", "root", "namespace"]),
-    "none",
-    "Where a model may change which files are members",
+  fileCreateScope: merging("min", setting(oneOf(["none", "root", "namespace"]), "root", "Where files may be created")),
+  membersModelScope: merging(
+    "min",
+    setting(oneOf(["none", "root", "namespace"]), "none", "Where a model may change which files are members"),
   ),
-  maxFileBytes: setting(
-    v.pipe(Positive, v.maxValue(100 * MIB, "at most 104857600")),
-    100 * MIB,
-    "The largest file read",
+  maxFileBytes: axis(
+    "operational",
+    [1, 100 * MIB],
+    setting(v.pipe(Positive, v.maxValue(100 * MIB, "at most 104857600")), 100 * MIB, "The largest file read"),
   ),
-  matchTimeoutMs: setting(PositiveLimit, 10_000, "How long a pattern may run on one text"),
+  matchTimeoutMs: safety(setting(PositiveLimit, 10_000, "How long a pattern may run on one text")),
   embedder: unset(
-    v.omit(Endpoint, ["contextWindow"]),
+    v.pick(Endpoint, ["name", "baseUrl", "apiKey"]),
     "`{ name, baseUrl, apiKey? }` of an embeddings endpoint, for `~`",
   ),
   maxEmbedBytes: setting(Limit, 262_144, "The largest text that gets vectors"),
@@ -154,7 +201,9 @@ export const SETTINGS = {
   pollBaseMs: setting(Positive, 60_000, "When a parked loop first wakes to look at a running command"),
   pollSteps: setting(Count, 8, "How many times that wait doubles"),
   killGraceMs: setting(Count, 2_000, "How long a stopped command has before it is forced"),
-  maxStreamBytes: setting(Positive, 8 * MIB, "Output kept for each channel of a command: its start and its end"),
+  maxStreamBytes: safety(
+    setting(Positive, 8 * MIB, "Output kept for each channel of a command: its start and its end"),
+  ),
   envAllow: setting(
     Names,
     ["PATH", "HOME", "USER", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LC_*"],
@@ -171,8 +220,8 @@ export const SETTINGS = {
   allowHosts: setting(Names, [], "Names that the server answers to, besides localhost, IP addresses and `publicUrl`'s"),
   allowOrigin: setting(v.array(Origin, "a list of origins"), [], "Origins whose pages may call the server"),
   cancelOnDisconnect: setting(Flag, false, "Whether a client that hangs up cancels its loop"),
-  maxRequestBytes: setting(Positive, 16 * MIB, "The largest request body"),
-  maxRequests: setting(Positive, 2_000, "Requests that may be open at once"),
+  maxRequestBytes: safety(setting(Positive, 16 * MIB, "The largest request body")),
+  maxRequests: safety(setting(Positive, 2_000, "Requests that may be open at once")),
   maxRuns: setting(Positive, 1_000, "Runs that clients may have under way at once, watched or not"),
   maxTenantWorkspaces: setting(Limit, 1_000, "Workspaces that one tenant may have"),
   heartbeatMs: setting(Positive, 5_000, "How often an event stream shows that it is alive"),

@@ -2,6 +2,7 @@ import { Spend } from "../accounting/bill.ts";
 import type { RequestAccounting } from "../contracts/accounting.ts";
 import type { Problem } from "../contracts/result.ts";
 import type {
+  Choices,
   Decision,
   Emission,
   Ending,
@@ -42,6 +43,7 @@ export interface Loop {
   readonly number: number;
   readonly terms: LoopTerms;
   readonly prompts: FactOf<"prompt">[];
+  chosen: Choices;
 
   promptsSeen: number;
   /** Of every kind, the open one included. */
@@ -56,6 +58,9 @@ export interface Loop {
   closing?: Ending;
   ending?: Ending;
 
+  /** The workers that it has started, and the writes, commands and calls that it has begun. */
+  children: number;
+  effects: number;
   strikes: number;
   /** Of the latest turns. */
   fingerprints: string[];
@@ -79,12 +84,15 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
   number,
   terms,
   prompts: [],
+  chosen: {},
 
   promptsSeen: 0,
   turns: 0,
   modelTurns: 0,
   activeMs: 0,
   polls: 0,
+  children: 0,
+  effects: 0,
   strikes: 0,
   fingerprints: [],
   recovering: false,
@@ -95,6 +103,10 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
   spend: new Spend(),
   unanswered: [],
 });
+
+/** The name of the schema that a loop's answer must fit, where it was given several. */
+export const schemaNameOf = ({ chosen, terms }: Loop): string | undefined =>
+  chosen.schema ?? terms.output?.named?.[0]?.name;
 
 /** A loop as a fork remembers it: over, and paid for by another. */
 export const asHistory = ({ number, terms, prompts, turns, closing, ending }: Loop): Loop => ({

@@ -12,6 +12,9 @@ import { asHistory, type Loop, newLoop, type RouteState, type StreamState, type 
 const CALIBRATION_SAMPLES = 5;
 const FINGERPRINTS_KEPT = 64;
 
+const writesFiles = ({ writes }: FactOf<"write.begun">): boolean =>
+  writes.some(({ changes }) => changes.some(({ address }) => !address.includes("://")));
+
 /** Everything that is known about a worker: a fold over its facts. */
 export class WorkerState {
   readonly name: string;
@@ -145,6 +148,7 @@ export class WorkerState {
         const stream: StreamState = { ...fact };
         this.streams.set(fact.path, stream);
         this.openStreams.add(stream);
+        if (this.loop && fact.effect === "host") this.loop.effects++;
         break;
       }
       case "stream.ended":
@@ -168,6 +172,12 @@ export class WorkerState {
       case "loop.parked":
         loop.parked = { reason: fact.reason, until: fact.until };
         loop.fingerprints = [];
+        break;
+      case "chosen":
+        loop.chosen = { ...loop.chosen, ...fact.chosen };
+        break;
+      case "spawned":
+        loop.children++;
         break;
       case "replied":
         loop.lastReply = fact.text;
@@ -244,9 +254,14 @@ export class WorkerState {
         break;
       case "call.begun":
         turn.calling = fact;
+        loop.effects++;
+        break;
+      case "withdrawn":
+        this.#withdraw(fact, loop, turn);
         break;
       case "write.begun":
         turn.writing = fact;
+        if (writesFiles(fact)) loop.effects++;
         // Counted as written from now on, so that undo covers a write whose end a crash has lost.
         for (const change of fact.writes.flatMap((write) => write.changes)) {
           if (!change.address.includes("://")) this.written.push({ ...fact.during, order: fact.order, change });
@@ -290,7 +305,16 @@ export class WorkerState {
     if (row.problem && isKind(row.problem, "invalid-output")) loop.refusedAnswers++;
   }
 
-  #endWrite({ landed }: FactOf<"write.ended">, turn: Turn): void {
+  #withdraw({ intent }: FactOf<"withdrawn">, loop: Loop, turn: Turn): void {
+    if (intent === "request") loop.unanswered = loop.unanswered.slice(0, -1);
+    else {
+      loop.effects--;
+      turn.calling = undefined;
+      this.#endWrite({ landed: turn.writing?.writes.map(() => 0) ?? [] }, turn);
+    }
+  }
+
+  #endWrite({ landed }: Pick<FactOf<"write.ended">, "landed">, turn: Turn): void {
     const writes = turn.writing?.writes ?? [];
     const failed = new Set(writes.flatMap(({ changes }, index) => changes.slice(landed[index])));
     if (failed.size > 0) this.written = this.written.filter(({ change }) => !failed.has(change));

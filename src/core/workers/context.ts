@@ -1,6 +1,7 @@
 import { admit } from "../authority/policy.ts";
 import { readInstructions } from "../checkout/instructions.ts";
 import { notice } from "../contracts/notice.ts";
+import { done, type Result, unwrap } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import { fetchPage } from "../effects/remote.ts";
 import { FILE_READ, NO_TOOLS, type Toolset } from "../functionality/toolset.ts";
@@ -43,6 +44,16 @@ function recordVocabulary({ executors, documents }: Toolset, { self, loop, recor
   if (message) record({ type: "notice", notice: notice("info", "tools_changed", message) });
 }
 
+/** Puts a loop on the model that policy has chosen for it, if it has. */
+export function followChoice(context: LoopContext): Result<void> {
+  const { models, loop } = context;
+  if (!loop.chosen.route || context.routes.length === 0) return done;
+  const route = models.recall(loop.chosen.route, context.routes[0]?.provider);
+  const routes = route.ok ? models.withFallbacks(route.value) : route;
+  if (routes.ok) context.routes = routes.value;
+  return routes.ok ? done : routes;
+}
+
 /** Connects a loop to its worker and its workspace. */
 export function contextFor(
   worker: Worker,
@@ -53,14 +64,45 @@ export function contextFor(
 ): LoopContext {
   const { session, name, state: self, streams, pages } = worker;
   const { audience, journal, services } = session;
-  const { system, settings, formats, root, checkout } = services;
+  const { system, formats, root, checkout, governor } = services;
   // A client's program runs with a conversation's tools, and under its policy.
   const principal = session.loaded.get(loop.terms.onBehalfOf ?? name) ?? worker;
   let [tools, generated] = [NO_TOOLS, new Entries()];
   let instructions: Map<string, string> | undefined;
 
   const context: LoopContext = {
-    ...{ ...equipment, system, settings, formats, checkout, self, streams, pages, loop, signal },
+    ...{ ...equipment, system, formats, checkout, self, streams, pages, loop, signal },
+    models: services.routes,
+    get rules() {
+      return worker.rulesOver(loop);
+    },
+    get settings() {
+      return worker.rulesOver(loop).settings;
+    },
+    decide: session.oversight.decider(
+      name,
+      () => context.rules,
+      () => `${session.id}/${name}/${loop.number}/${loop.turns}`,
+    ),
+    // With no policy at all, the next commit is soon enough to learn of the first.
+    refreshRules: async () => (governor.position > 0 ? governor.catchUp() : undefined),
+    async intend(intent, under, options) {
+      let stands = true;
+      worker.record(intent);
+      journal.onlyIf({
+        holds: () => !under || context.rules === under,
+        withdraw() {
+          stands = false;
+          worker.record({ type: "withdrawn", intent: intent.type });
+        },
+      });
+      await journal.commit(options);
+      return stands;
+    },
+    park(reason) {
+      worker.record({ type: "loop.parked", reason });
+      worker.pause(reason);
+    },
     blobs: session.blobs,
     search: root.search,
     records: root.records,
@@ -105,7 +147,10 @@ export function contextFor(
       return stream && channelsOf(stream);
     },
     fetch: (connector, url) => fetchPage(connector, url, context),
-    record: (fact) => worker.record(fact),
+    record(fact) {
+      worker.record(fact);
+      if (fact.type === "chosen") unwrap(followChoice(context));
+    },
     recordShared: (fact) => session.record(fact),
     commit: (options) => journal.commit(options),
     report: (notice) => audience.emit({ type: "notice", worker: name, notice }),

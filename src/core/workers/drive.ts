@@ -1,10 +1,12 @@
-import { type Problem, problem } from "../contracts/result.ts";
+import type { Problem } from "../contracts/result.ts";
+import type { Rules } from "../decisions/governor.ts";
+import { overdue } from "../loop/budgets.ts";
 import { endLoop } from "../loop/closing.ts";
 import type { Equipment, LoopContext } from "../loop/context.ts";
 import { sleepUntilWoken } from "../loop/park.ts";
 import { limitOf } from "../settings/settings.ts";
 import type { Loop } from "../state/loop.ts";
-import { contextFor } from "./context.ts";
+import { contextFor, followChoice } from "./context.ts";
 import { settleLeftovers } from "./leftovers.ts";
 import { hearOfShared } from "./relay.ts";
 import { Stopwatch } from "./stopwatch.ts";
@@ -21,13 +23,12 @@ export class Drive {
   #stopped: { reason: Problem; how: "ends" | "pauses" } | undefined;
 
   constructor(worker: Worker, loop: Loop, equipment: Equipment, onFinished: () => void) {
-    const { system, settings } = worker.session.services;
-    const detail = `The loop has worked for ${settings.loopTimeoutMs} ms, which is its limit.`;
-    const overdue = problem(504, "loop-timeout", detail, { recovery: "Raise loopTimeoutMs and continue." });
+    const rules = (): Rules => worker.rulesOver(loop);
+    const limitMs = (): number => limitOf(rules().settings.loopTimeoutMs);
     this.#worker = worker;
     this.loop = loop;
-    this.#stopwatch = new Stopwatch(system, loop.activeMs, limitOf(settings.loopTimeoutMs), () =>
-      this.stop(overdue, "ends"),
+    this.#stopwatch = new Stopwatch(worker.session.services.system, loop.activeMs, limitMs, () =>
+      this.stop(overdue(rules()), "ends"),
     );
     // Deferred by a tick, so that whoever started it can stop it before it does anything.
     this.finished = Promise.resolve()
@@ -49,9 +50,14 @@ export class Drive {
 
   async #run(context: LoopContext): Promise<Problem | undefined> {
     const { loop, signal } = context;
-    const { branches } = this.#worker.session;
-    this.#stopwatch.start();
+    const {
+      branches,
+      services: { governor },
+    } = this.#worker.session;
     try {
+      // A child starts under the rules that its parent has just been admitted by.
+      if (!this.#worker.parent) await governor.catchUp(loop.terms);
+      this.#stopwatch.start();
       await this.#pickUp(context);
       if (loop.closing) await endLoop(context, loop.closing);
       while (!loop.ending && !signal.aborted && !loop.parked?.reason)
@@ -77,6 +83,8 @@ export class Drive {
     await settleLeftovers(worker, this.loop);
     if (context.signal.aborted || this.loop.closing) return;
 
+    const routed = followChoice(context);
+    if (!routed.ok) return this.stop(routed.problem, "pauses");
     if (this.loop.parked?.reason) context.record({ type: "loop.woke" });
     hearOfShared(worker);
     // A child starts on what its parent has just seen.

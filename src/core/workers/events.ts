@@ -18,6 +18,8 @@ export interface RunResult<Output = undefined> {
   content?: string;
   /** The answer as the run's `output` schema reads it. */
   output?: Output;
+  /** With `outputs`, the name of the schema that it was held to. */
+  schema?: string;
   /** Why it ended, from 400 up. */
   problem?: Problem;
   /** Why it stopped, at 202. */

@@ -90,6 +90,7 @@ export function relay(worker: Worker, fact: WorkerFact): void {
       break;
     case "loop.ended":
       session.record({ type: "live", name, live: false, at: fact.at });
+      session.oversight.noteRefusal(name, fact.ending.problem);
       tellOfEnding(worker, fact.ending);
       session.branches.onEnded(worker, fact.ending);
       break;
@@ -97,7 +98,11 @@ export function relay(worker: Worker, fact: WorkerFact): void {
       for (let above = worker.supervisor; above; above = above.supervisor)
         above.record({ type: "delegated", accounting: fact.accounting });
       break;
+    case "loop.parked":
+      session.oversight.noteRefusal(name, fact.reason);
+      break;
     case "row":
+      session.oversight.noteRefusal(name, fact.row.origin === "worker" ? undefined : fact.row.problem);
       if (isAction(fact.row)) tellOfAction(worker, fact.row);
       break;
     case "defined":

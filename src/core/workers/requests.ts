@@ -67,10 +67,26 @@ export async function ask(
   if (!state.loop?.terms.canAsk) return nobodyToAsk();
   const earlier =
     executor === QUESTION ? [...state.questions.values()].find((question) => question.path === path) : undefined;
-  const asked = { type: "asked", id: earlier?.id ?? session.services.system.randomId(12), path, interaction } as const;
+  const { system } = session.services;
+  const id = earlier?.id ?? system.randomId(12);
+  // Other words for the same form are the same request.
+  const key = system.digest(JSON.stringify([session.id, interaction.toolName, interaction.responseSchema]));
+  const attention = earlier
+    ? ok(earlier)
+    : await worker.rulesOver(state.loop).attend({ request: id, class: "question", key });
+  if (!attention.ok)
+    return { ok: false, problem: { ...attention.problem, status: 403, recovery: nobodyToAsk().problem.recovery } };
+  const { expiresAt } = attention.value;
+  const asked = { type: "asked", id, path, interaction, expiresAt } as const;
   if (!earlier) worker.record(asked);
   await session.journal.commit();
-  await putToPerson(worker, asked, () => !state.questions.get(asked.id)?.resolution, Infinity, signal);
+  await putToPerson(
+    worker,
+    asked,
+    () => !state.questions.get(asked.id)?.resolution,
+    (expiresAt ?? Infinity) - system.now(),
+    signal,
+  );
   return ok(state.questions.get(asked.id)?.resolution ?? { status: "cancelled" });
 }
 

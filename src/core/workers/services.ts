@@ -1,4 +1,5 @@
 import type { Checkout, Root } from "../checkout/checkout.ts";
+import type { Governor } from "../decisions/governor.ts";
 import type { Warm } from "../functionality/warm.ts";
 import type { Patience } from "../journal/patience.ts";
 import type { Routes } from "../models/routes.ts";
@@ -15,6 +16,7 @@ export interface Services {
   formats: Formats;
   patience: Patience;
   routes: Routes;
+  governor: Governor;
   warm: Warm;
   /** The engine's, as the workspace has tightened them. */
   settings: Settings;

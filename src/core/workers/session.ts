@@ -15,6 +15,7 @@ import { type Birth, WorkspaceState } from "../state/workspace.ts";
 import { Slots } from "../streams/slots.ts";
 import { Audience } from "./audience.ts";
 import { Branches } from "./branches.ts";
+import { Oversight } from "./oversight.ts";
 import type { Services } from "./services.ts";
 import { Worker } from "./worker.ts";
 
@@ -32,6 +33,7 @@ export class Session {
   readonly versions = new Versions();
   readonly attachments = new Attachments();
   readonly branches = new Branches(this);
+  readonly oversight = new Oversight(this);
   /** The workers that are in memory. With each, so are all those above it. */
   readonly loaded = new Map<string, Worker>();
   closed: Problem | undefined;
@@ -64,7 +66,7 @@ export class Session {
     this.services = services;
     this.state = new WorkspaceState(id);
     this.#lease = { name: streamNames.workspace(id), holder: holderName(system.randomId(12), settings.publicUrl) };
-    this.journal = new Journal(storage, system, this.#lease);
+    this.journal = new Journal(storage, system, this.#lease, services.governor);
     this.audience = new Audience(this.state);
     this.slots = new Slots(limitOf(settings.execConcurrency));
   }

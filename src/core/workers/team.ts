@@ -1,10 +1,12 @@
 import { admit, intersection } from "../authority/policy.ts";
 import { done, fail, ok, type Problem, problem, type Result } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
-import type { Delegation, OwnBranch, Team } from "../effects/context.ts";
+import type { Purpose } from "../decisions/governor.ts";
+import type { Delegation, OwnBranch, Payer, Shape, Team } from "../effects/context.ts";
 import type { LoopTerms } from "../journal/facts.ts";
 import type { Equipment } from "../loop/context.ts";
 import { stored } from "../models/routes.ts";
+import { sizeOf } from "../settings/limits.ts";
 import { limitOf } from "../settings/settings.ts";
 import type { Loop } from "../state/loop.ts";
 import { WorkerState } from "../state/worker.ts";
@@ -44,6 +46,15 @@ async function dismiss({ name, session }: Worker, reason: Problem): Promise<void
   }
 }
 
+/** What policy took from a child stays taken when a message sets it going again. */
+function shapeOf({ state }: Worker, { terms: own }: Loop): Shape {
+  const last = state.loops.at(-1)?.terms;
+  const kept = (["maxChildren", "maxDepth", "maxTurns", "maxCostUsd"] as const).filter(
+    (name) => last?.shaped?.includes(name) && sizeOf(name, last[name]) < sizeOf(name, own[name]),
+  );
+  return { limits: Object.fromEntries(kept.map((name) => [name, last?.[name]])), capabilities: {} };
+}
+
 /** The other workers, as one loop of one worker deals with them. */
 export class WorkerTeam implements Team {
   readonly #worker: Worker;
@@ -67,8 +78,19 @@ export class WorkerTeam implements Team {
     return [...state.live].filter((name) => state.supervisorOf(name) === this.#worker.name);
   }
 
-  get payer(): Loop {
-    return this.#worker.top.state.loop ?? this.#loop;
+  get payers(): Payer[] {
+    const payers = [{ loop: this.#loop, rules: this.#worker.rulesOver(this.#loop) }];
+    for (let above = this.#worker.supervisor; above?.state.loop; above = above.supervisor)
+      payers.unshift({ loop: above.state.loop, rules: above.rulesOver(above.state.loop) });
+    return payers;
+  }
+
+  get depth(): number {
+    return this.#worker.session.state.ancestorsOf(this.#worker.name).length;
+  }
+
+  get purpose(): Purpose {
+    return this.#worker.purposeOf(this.#loop);
   }
 
   get branch(): OwnBranch | undefined {
@@ -76,7 +98,7 @@ export class WorkerTeam implements Team {
   }
 
   /** The terms of a loop that this one causes. It can do no more than this one could at that moment. */
-  #delegatedTerms(): Result<LoopTerms> {
+  #delegatedTerms(shape: Shape): Result<LoopTerms> {
     const { settings } = this.#worker.session.services;
     const [route] = this.#equipment.childRoutes;
     if (!route || !this.#loop.terms.route)
@@ -86,9 +108,11 @@ export class WorkerTeam implements Team {
         recovery: "WAIT for one to finish.",
       });
     }
-    const { effort, proposals, maxTurns, canAsk } = this.#loop.terms;
-    const capabilities = intersection(Object.values(this.#worker.authorityOver(this.#loop)));
-    return ok({ route: stored(route), effort, proposals, maxTurns, canAsk, capabilities });
+    const { effort, proposals, maxTurns, maxChildren, maxDepth, canAsk, grant, room, shaped = [] } = this.#loop.terms;
+    const capabilities = intersection([...Object.values(this.#worker.layersOver(this.#loop)), shape.capabilities]);
+    const inherited = { route: stored(route), effort, proposals, maxTurns, maxChildren, maxDepth, canAsk, grant, room };
+    const lowered = [...new Set([...shaped, ...Object.keys(shape.limits)])];
+    return ok({ ...inherited, ...shape.limits, capabilities, shaped: lowered.length > 0 ? lowered : undefined });
   }
 
   #mayBranch(operation: "WORK" | "FORK"): Result<unknown> {
@@ -105,11 +129,11 @@ export class WorkerTeam implements Team {
     return admitted.ok ? branchingOf(services) : admitted;
   }
 
-  spawn({ name: asked, task, forks, branch }: Delegation): Result<string> {
+  spawn({ name: asked, task, forks, branch, shape }: Delegation): Result<string> {
     const { name: parent, session, state } = this.#worker;
     const allowed = branch === undefined ? done : this.#mayBranch(forks ? "FORK" : "WORK");
     if (!allowed.ok) return allowed;
-    const [name, terms] = [claimName(asked, forks ? `${parent}-fork` : "worker", session), this.#delegatedTerms()];
+    const [name, terms] = [claimName(asked, forks ? `${parent}-fork` : "worker", session), this.#delegatedTerms(shape)];
     if (!name.ok) return name;
     if (!terms.ok) return terms;
 
@@ -120,6 +144,7 @@ export class WorkerTeam implements Team {
       fork: forks ? { worker: parent, facts: state.applied } : undefined,
     };
     const child = session.create(birth, new WorkerState(name.value, forks ? state : undefined));
+    this.#worker.record({ type: "spawned", worker: child.name });
     if (branch !== undefined) session.record({ type: "branch.queued", worker: child.name, parent, branch });
     if (forks) shareMembers(child);
     else for (const definition of state.definitions.values()) child.record(definition);
@@ -145,7 +170,7 @@ export class WorkerTeam implements Team {
     if (recipient.state.loop) return ok(recipient.prompt(recipient.state.loop, text, this.#worker.name));
     if (!recipient.parent) return fail(409, "conversation-over", `worker://${name} has finished.`);
 
-    const terms = this.#delegatedTerms();
+    const terms = this.#delegatedTerms(shapeOf(recipient, this.#loop));
     if (!terms.ok) return terms;
     recipient.prompt(recipient.queue(terms.value), text, this.#worker.name);
     recipient.work(this.#equipment);

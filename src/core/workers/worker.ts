@@ -1,6 +1,7 @@
 import type { Authority } from "../authority/policy.ts";
 import { ok, type Problem, problem, type Result } from "../contracts/result.ts";
 import { deferred } from "../contracts/waiting.ts";
+import type { Purpose, Rules } from "../decisions/governor.ts";
 import { isListedHost } from "../effects/remote.ts";
 import { Functionality } from "../functionality/functionality.ts";
 import { QUESTION } from "../functionality/question.ts";
@@ -9,7 +10,7 @@ import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Equipment } from "../loop/context.ts";
 import type { Routes } from "../models/routes.ts";
 import { Pages } from "../resources/remote.ts";
-import type { Loop } from "../state/loop.ts";
+import { type Loop, schemaNameOf } from "../state/loop.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { streamAddress } from "../streams/address.ts";
 import { Streams } from "../streams/streams.ts";
@@ -108,7 +109,18 @@ export class Worker {
     return this.#drive !== undefined;
   }
 
-  authorityOver(loop: Loop | undefined): Authority {
+  purposeOf(loop: Loop | undefined): Purpose {
+    return loop?.terms.purpose ?? (loop && !loop.terms.route ? "program" : this.parent ? "child" : "loop");
+  }
+
+  rulesOver(loop: Loop | undefined): Rules {
+    const { governor, settings } = this.session.services;
+    const { grant, room } = loop?.terms ?? {};
+    return governor.rules({ settings, purpose: this.purposeOf(loop), grant, room, schema: loop && schemaNameOf(loop) });
+  }
+
+  /** The engine's own five layers. The operator's are not among them, so a child is not left bound by a guard that has gone. */
+  layersOver(loop: Loop | undefined): Authority {
     const { services, state } = this.session;
     return {
       service: services.settings.capabilities,
@@ -117,6 +129,10 @@ export class Worker {
       worker: this.state.capabilities,
       loop: loop?.terms.capabilities ?? {},
     };
+  }
+
+  authorityOver(loop: Loop | undefined): Authority {
+    return Object.assign(this.layersOver(loop), this.rulesOver(loop).layers);
   }
 
   record(fact: WorkerFact): void {

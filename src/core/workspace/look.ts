@@ -12,7 +12,7 @@ import { programTerms } from "./terms.ts";
 
 /** A READ through a worker's eyes that leaves no trace in its log, and so asks nobody and opens nothing. */
 export async function look(worker: Worker, text: string, capabilities?: CapabilityPolicy): Promise<Draft[]> {
-  const { system, checkout } = worker.session.services;
+  const { system, checkout, governor } = worker.session.services;
   const {
     statements: [statement, ...more],
     diagnostics,
@@ -31,9 +31,15 @@ export async function look(worker: Worker, text: string, capabilities?: Capabili
     loop,
     { routes: [], childRoutes: [] },
     new AbortController().signal,
-    new Stopwatch(system, 0, Infinity, () => {}),
+    new Stopwatch(
+      system,
+      0,
+      () => Infinity,
+      () => {},
+    ),
   );
   context.record = () => {};
+  await governor.catchUp();
   if (checkout) unwrap(await checkout.refresh());
   await context.equip();
 

@@ -11,7 +11,7 @@ import type { Handle } from "./handle.ts";
 
 const SHARED_COMMIT_MS = 1000;
 
-/** A request that is waiting. After `expiresAt`, in milliseconds since the epoch, a proposal no longer is. */
+/** A request that is waiting. After `expiresAt`, in milliseconds since the epoch, it no longer is. */
 export type PendingRequest = (ProposalEvent | QuestionEvent) & { expiresAt?: number };
 
 /** Answers to what one worker is waiting for. */
@@ -76,13 +76,13 @@ export const liveTree = ({ name, session }: Worker): Promise<Worker[]> =>
 
 /** Everything in a conversation, and below it, that is waiting for a person. */
 export async function pendingRequests(top: Worker, handle: Handle): Promise<PendingRequest[]> {
-  const { settings, system } = handle.services;
+  const { system } = handle.services;
   return (await liveTree(top)).flatMap(({ name, state }): PendingRequest[] => {
     const proposal = pendingProposal(state);
-    const expiresAt = settings.proposalTimeoutMs && settings.proposalTimeoutMs + (state.loop?.turn?.proposal?.at ?? 0);
+    const expiresAt = state.loop?.turn?.proposal?.expiresAt;
     const questions = [...state.questions.values()]
-      .filter(({ resolution }) => !resolution)
-      .map((question) => requestEvent(question, name, handle));
+      .filter(({ resolution, expiresAt = Infinity }) => !resolution && system.now() < expiresAt)
+      .map((question) => ({ ...requestEvent(question, name, handle), expiresAt: question.expiresAt }));
     return proposal && system.now() < (expiresAt ?? Infinity)
       ? [{ ...requestEvent({ type: "proposal", proposal }, name, handle), expiresAt }, ...questions]
       : questions;

@@ -2,7 +2,7 @@ import { billOf } from "../accounting/bill.ts";
 import { notice } from "../contracts/notice.ts";
 import { FencelineError, messageOf, type Problem, problem, refusal } from "../contracts/result.ts";
 import { deferred } from "../contracts/waiting.ts";
-import type { Loop } from "../state/loop.ts";
+import { type Loop, schemaNameOf } from "../state/loop.ts";
 import type { Listener, Request } from "../workers/audience.ts";
 import type { RunEvent, RunResult } from "../workers/events.ts";
 import type { Session } from "../workers/session.ts";
@@ -11,7 +11,7 @@ import { EventQueue } from "./event-queue.ts";
 import type { Handle } from "./handle.ts";
 import { readOutput } from "./output.ts";
 import { markCarriedOn, requestEvent } from "./requests.ts";
-import { equip, newTerms, type RunOptions, refuseOtherTerms } from "./terms.ts";
+import { equip, newTerms, type RunOptions, refuseOtherTerms, schemaIn } from "./terms.ts";
 
 const CANCELLED = problem(499, "cancelled", "The run was cancelled.");
 
@@ -185,10 +185,16 @@ export class LoopRun<Output> implements Run<Output> {
   }
 
   async #resultOf(loop: Loop, reason?: Problem): Promise<RunResult<Output>> {
-    const [{ ending }, { output: schema }, usage] = [loop, this.#options, usageOf(loop)];
+    const [{ ending }, name, usage] = [loop, schemaNameOf(loop), usageOf(loop)];
+    const schema = schemaIn(this.#options, name);
     if (!ending) return { status: 202, reason, usage };
     const output = schema && ending.status === 200 ? await readOutput(ending.content ?? "", schema) : undefined;
-    return { ...ending, ...(output?.ok && { output: output.value }), usage };
+    return {
+      ...ending,
+      ...(output?.ok && { output: output.value }),
+      ...(name !== undefined && { schema: name }),
+      usage,
+    };
   }
 
   #failure(error: unknown): RunResult<Output> {

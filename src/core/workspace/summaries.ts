@@ -51,13 +51,13 @@ export function capabilitiesOf(worker: Worker): Capabilities {
 }
 
 export const summaryOf = (
-  { number, ending, prompts, terms, requests, delegated }: Loop,
+  { number, ending, prompts, terms, chosen, requests, delegated }: Loop,
   state: WorkerState,
 ): LoopSummary => ({
   loop: number,
   ...(ending ?? { status: 202, proposal: pendingProposal(state) }),
   prompts: prompts.map(({ text, id }) => ({ text, id })),
-  model: terms.route?.id,
+  model: (chosen.route ?? terms.route)?.id,
   capabilities: terms.capabilities,
   usage: billOf([...requests, ...delegated]),
 });

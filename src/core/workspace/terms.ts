@@ -6,9 +6,9 @@ import type { LoopTerms, Preferences } from "../journal/facts.ts";
 import type { Equipment } from "../loop/context.ts";
 import { type ModelChoice, stored } from "../models/routes.ts";
 import type { Effort } from "../ports/provider.ts";
+import { fold } from "../settings/limits.ts";
 import { readSettings } from "../settings/read.ts";
-import { limitOf, type ProposalPolicy } from "../settings/settings.ts";
-import { dollars, lesser } from "../settings/workspace.ts";
+import type { ProposalPolicy } from "../settings/settings.ts";
 import type { ProposalEvent, QuestionEvent } from "../workers/events.ts";
 import type { Services } from "../workers/services.ts";
 import type { Worker } from "../workers/worker.ts";
@@ -20,6 +20,8 @@ export interface ResumeOptions<Output = undefined> {
   model?: ModelChoice;
   /** Makes the answer a typed value. A loop that was started with it needs it again on resuming. */
   output?: StandardSchemaV1<unknown, Output>;
+  /** In place of `output`, schemas by name for the operator's policy to choose among. The first is the default. */
+  outputs?: Record<string, StandardSchemaV1<unknown, Output>>;
   /** Cancels the loop. */
   signal?: AbortSignal;
   /** Decides on proposals, in place of iterating over the run: call `accept` or `reject`, now or later. */
@@ -44,6 +46,11 @@ export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   openPaths?: string[];
   maxTurns?: number;
   maxCostUsd?: number | string;
+  maxTokens?: number;
+  /** Your own instructions for this loop, which go in the system message. */
+  instructions?: string;
+  /** One of the operator's derived capability sets. The loop can do nothing outside it, and stops if it lapses. */
+  grant?: string;
 }
 
 /** Limits on a program that the host runs for someone else. */
@@ -59,6 +66,7 @@ export interface ProgramOptions {
 const OPTIONS = [
   "model",
   "output",
+  "outputs",
   "signal",
   "onProposal",
   "onQuestion",
@@ -71,6 +79,9 @@ const OPTIONS = [
   "effort",
   "maxTurns",
   "maxCostUsd",
+  "maxTokens",
+  "instructions",
+  "grant",
 ];
 
 export function refuseUnknown(
@@ -83,26 +94,54 @@ export function refuseUnknown(
     throw new FencelineError(problem(400, "unknown-option", `There is no option named ${stranger}.`, { recovery }));
 }
 
+const Text = v.optional(v.string());
+const Texts = v.object({ promptId: Text, instructions: Text, grant: Text, openPaths: v.optional(v.array(v.string())) });
+
 function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<LoopTerms, "route" | "output"> {
   refuseUnknown(options, OPTIONS);
-  if (!v.is(v.object({ promptId: v.optional(v.string()), openPaths: v.optional(v.array(v.string())) }), options)) {
-    throw refusal(400, "bad-option", "`promptId` is a string, and `openPaths` a list of strings.");
+  if (!v.is(Texts, options)) {
+    throw refusal(
+      400,
+      "bad-option",
+      "`promptId`, `instructions` and `grant` are strings, and `openPaths` a list of them.",
+    );
   }
-  const { proposals, effort, maxTurns, maxCostUsd, capabilities } = options as RunOptions<unknown>;
+  const { proposals, effort, maxTurns, maxCostUsd, maxTokens, capabilities, grant, instructions } =
+    options as RunOptions<unknown>;
   const asked = unwrap(
     readSettings(
       { proposals: settings.proposals, effort: settings.effort },
-      { proposals, effort, maxTurns, maxCostUsd, capabilities },
+      { proposals, effort, maxTurns, maxCostUsd, maxTokens, capabilities },
     ),
   );
+  const values = { maxTurns: asked.maxTurns, maxCostUsd: asked.maxCostUsd, maxTokens: asked.maxTokens };
+  const lowered = fold(settings, [{ source: "run", values }]).settings;
   return {
     proposals: asked.proposals,
     effort: asked.effort,
-    maxTurns: lesser(settings.maxTurns, asked.maxTurns, limitOf),
+    maxTurns: lowered.maxTurns,
     capabilities: capabilities && asked.capabilities,
     canAsk: Boolean(options.onQuestion ?? options.questions),
-    maxCostUsd: lesser(settings.maxCostUsd, asked.maxCostUsd, dollars),
+    maxCostUsd: lowered.maxCostUsd,
+    maxTokens: lowered.maxTokens < 0 ? undefined : lowered.maxTokens,
+    grant,
+    instructions,
   };
+}
+
+/** The schema that an answer is held to, of those that the caller gave. */
+export const schemaIn = <Output>({ output, outputs }: ResumeOptions<Output>, name: string | undefined) =>
+  name === undefined ? output : outputs && Object.hasOwn(outputs, name) ? outputs[name] : undefined;
+
+async function outputTerms({ output, outputs }: RunOptions<unknown>): Promise<LoopTerms["output"]> {
+  if (!outputs) return output && { schema: await jsonSchemaOf(output) };
+  if (output || Object.keys(outputs).length === 0)
+    throw refusal(400, "bad-option", "`outputs` holds at least one schema, and takes the place of `output`.");
+  const described = Object.entries(outputs).map(async ([name, schema]) => ({
+    name,
+    schema: await jsonSchemaOf(schema),
+  }));
+  return { named: await Promise.all(described) };
 }
 
 export async function newTerms(
@@ -114,7 +153,7 @@ export async function newTerms(
   return {
     ...limitsOf({ ...options, effort: options.effort ?? preferred.effort }, services),
     route,
-    output: options.output && { schema: await jsonSchemaOf(options.output) },
+    output: await outputTerms(options),
   };
 }
 
@@ -131,9 +170,12 @@ export function refuseOtherTerms(terms: LoopTerms, options: RunOptions<unknown>,
   const asked = limitsOf(options, services);
   const model = options.model && unwrap(services.routes.pick(options.model)).id;
   const differing =
-    (["proposals", "effort", "maxTurns", "maxCostUsd", "capabilities"] as const).find(
-      (name) => options[name] !== undefined && JSON.stringify(asked[name]) !== JSON.stringify(terms[name]),
-    ) ?? (model && model !== terms.route?.id ? "model" : Boolean(options.output) && !terms.output && "output");
+    (
+      ["proposals", "effort", "maxTurns", "maxCostUsd", "maxTokens", "capabilities", "grant", "instructions"] as const
+    ).find((name) => options[name] !== undefined && JSON.stringify(asked[name]) !== JSON.stringify(terms[name])) ??
+    (model && model !== terms.route?.id
+      ? "model"
+      : Boolean(options.output ?? options.outputs) && !terms.output && "output");
   if (!differing) return;
   const recovery = "Leave that option out, or cancel the loop first.";
   throw new FencelineError(
@@ -145,12 +187,15 @@ export function refuseOtherTerms(terms: LoopTerms, options: RunOptions<unknown>,
 
 export function equip(
   terms: LoopTerms,
-  { model, output }: ResumeOptions<unknown>,
+  options: ResumeOptions<unknown>,
   { session, state, isRunning }: Worker,
 ): Equipment {
   const { routes, settings } = session.services;
   const childModel = state.preferences.childModel ?? settings.childModel;
-  if (terms.output && !output && !isRunning) {
+  const { model } = options;
+  const names = terms.output?.named?.map(({ name }) => name) ?? [undefined];
+  const hasSchemas = names.every((name) => schemaIn(options, name));
+  if (terms.output && !hasSchemas && !isRunning) {
     throw new FencelineError(
       problem(409, "other-terms", "This loop was started with an `output` schema.", {
         recovery: "Pass the schema again, or cancel the loop.",
@@ -162,7 +207,10 @@ export function equip(
   return {
     routes: unwrap(routes.withFallbacks(route)),
     childRoutes: unwrap(routes.withFallbacks(child)),
-    validate: output && terms.output && ((answer) => readOutput(answer, output)),
+    validate:
+      terms.output && hasSchemas
+        ? (answer, name) => readOutput(answer, schemaIn(options, name) as StandardSchemaV1)
+        : undefined,
   };
 }
 

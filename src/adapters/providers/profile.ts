@@ -1,0 +1,25 @@
+import type { Prices } from "../../core/ports/provider.ts";
+import type { Route } from "./route.ts";
+
+// What an operator's policy can know of a model without asking it.
+
+const NEARBY = /^(localhost|\[::1\]|\[f[cd]\w\w:.*\]|(127|10)(\.\d+){3}|(192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+){2})$/;
+
+/** Ollama passes a model with such a tag on to its own hosted service. */
+const IS_RELAYED = /[:-]cloud$/;
+
+export const locationOf = ({ stated, origin, model }: Route): "local" | "remote" =>
+  stated?.location ?? (NEARBY.test(new URL(origin).hostname) && !IS_RELAYED.test(model) ? "local" : "remote");
+
+/** From a name such as `qwen3:8b`, `gemma-270m` or `mixtral-8x7b`. */
+export function parametersOf({ stated, model }: Route): number | undefined {
+  const [, experts = "1", size, unit] = /(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])/i.exec(model) ?? [];
+  // In a hosted model's name, `1m` is its window.
+  const scale = unit?.toLowerCase() === "b" ? 1e9 : Number(size) >= 10 ? 1e6 : undefined;
+  return stated?.parameters ?? (scale && Math.round(Number(experts) * Number(size) * scale));
+}
+
+/** A local model server bills nothing. Any other endpoint may be a gateway to one that does, so it has to say. */
+export const ownPrices = (route: Route): Prices | undefined =>
+  route.stated?.price ??
+  ("local" in route.dialect && locationOf(route) === "local" ? { input: 0, output: 0 } : undefined);

@@ -1,0 +1,72 @@
+import { type Failure, fail, type Problem } from "../contracts/result.ts";
+
+/** Every way that policy says no: its status, and what it means. */
+export const REFUSALS = {
+  "contract/unknown-schema": [400, "A document or a decision is of a kind or version that this engine does not know"],
+  "contract/invalid": [400, "A document has an unknown field, lacks one, or holds a wrong value"],
+  "contract/too-large": [413, "A document, a package or an offer is past a fixed limit"],
+  "identifier/invalid": [400, "An identifier has the wrong form, or names nothing"],
+  "hook/unknown": [400, "There is no such hook"],
+  "hook/version-mismatch": [400, "It was written for another version of the hook"],
+  "offer/digest-mismatch": [403, "The answer is to another offer"],
+  "offer/invocation-mismatch": [403, "The answer is to another invocation"],
+  "decision/not-contained": [403, "A producer chose something that was not on offer"],
+  "decision/ambiguous": [409, "Two producers chose differently"],
+  "decision/unknown-outcome": [403, "A producer gave an outcome that the hook does not have"],
+  "decision/denied": [403, "An admitted decision said no, or not now"],
+  "producer/budget-unavailable": [503, "The producers that must run do not all fit one hook's time"],
+  "producer/required-failed": [503, "A required producer could not be started"],
+  "producer/output-malformed": [502, "A producer's answer could not be read"],
+  "producer/timeout": [504, "A producer ran out of time or fuel"],
+  "producer/crash": [502, "A producer threw, trapped or exited"],
+  "package/signing-authority-untrusted": [403, "The package's author is not a trust root"],
+  "package/digest-mismatch": [422, "The package's bytes are not those that were signed"],
+  "package/conformance-failed": [422, "A fixture or a refusal case did not come out as it should"],
+  "package/incompatible": [422, "The package needs something that this engine lacks"],
+  "package/loose-import-disabled": [403, "Loose files may not be imported here"],
+  "activation/plan-stale": [409, "Policy has changed since the plan was made"],
+  "activation/operator-binding-missing": [403, "The key is not that of a current operator"],
+  "activation/signature-invalid": [403, "The signature does not fit the document"],
+  "activation/challenge-stale": [409, "The signed challenge is used, old, or another node's"],
+  "activation/state-conflict": [409, "That step cannot follow from the present state"],
+  "activation/session-not-eligible": [403, "A trial cannot do that"],
+  "guard/anchor-unknown": [400, "There is no such anchor"],
+  "guard/cap-exceeded": [409, "The anchor would have too many guards"],
+  "guard/semantic-unsupported": [400, "The anchor does not take that kind of guard"],
+  "guard/denied": [403, "A guard or a derived set does not allow it"],
+  "limit/exceeded": [429, "It would pass a limit that policy has set"],
+  "limit/out-of-range": [400, "An envelope's value is outside the safe range"],
+  "attention/deferred": [202, "The operator may not be asked until later"],
+  "attention/denied": [403, "The operator may not be asked, so the answer is no"],
+  "policy/revoked": [403, "What it depends on has been revoked or replaced"],
+  "policy/expired": [403, "What it depends on has expired"],
+  "policy/damaged": [503, "A stored policy fact no longer verifies"],
+  "extension/safe-mode": [409, "Safe mode does not allow it"],
+} as const satisfies Record<string, readonly [number, string]>;
+
+export type RefusalCode = keyof typeof REFUSALS;
+
+/** Who decided. It holds names and digests, never content. */
+export interface Deciding {
+  /** The hook, anchor or step that refused. */
+  boundary: string;
+  /** The envelope, guard, derived set, budget or producer whose restriction won. */
+  source?: string;
+  axis?: string;
+  invocation?: string;
+  offer?: string;
+}
+
+/** A Problem that policy caused. */
+export type Refusal = Problem & Deciding & { code: RefusalCode };
+
+export function refuse(
+  code: RefusalCode,
+  detail: string,
+  deciding: Deciding & { recovery?: string; retryable?: boolean; until?: number },
+): Failure {
+  return fail(REFUSALS[code][0], code.replace("/", "-"), detail, { code, retryable: false, ...deciding });
+}
+
+export const isRefusal = (problem: Problem): problem is Refusal =>
+  typeof problem.code === "string" && Object.hasOwn(REFUSALS, problem.code);

@@ -1,0 +1,85 @@
+import type { Estimate } from "../accounting/bill.ts";
+import type { Problem } from "../contracts/result.ts";
+import type { Rules } from "../decisions/governor.ts";
+import { type Bound, boundOn, pastBound } from "../effects/bounds.ts";
+import type { Payer } from "../effects/context.ts";
+import type { Route } from "../models/routes.ts";
+import type { Prices } from "../ports/provider.ts";
+import { sizeOf } from "../settings/limits.ts";
+import { plural } from "../text/characters.ts";
+import type { LoopContext } from "./context.ts";
+
+/** A response with less room than this could do nothing. */
+const LEAST_OUTPUT = 256;
+
+/** What a request may take of every budget above it. */
+export interface Allowance extends Estimate {
+  outputTokens: number;
+}
+
+/** Why the loop may take no further turn, if so. */
+export function outOfTurns({ loop, rules, activeMs }: LoopContext): Problem | undefined {
+  const turns = boundOn("maxTurns", loop.terms, rules);
+  if (loop.modelTurns >= turns.size)
+    return pastBound(turns, 429, "max-turns", `The loop has used its ${plural(turns.size, "turn")}.`);
+  return activeMs() >= sizeOf("loopTimeoutMs", rules.settings.loopTimeoutMs) ? overdue(rules) : undefined;
+}
+
+export function overdue(rules: Rules): Problem {
+  const time = boundOn("loopTimeoutMs", {}, rules);
+  return pastBound(time, 504, "loop-timeout", `The loop has worked for ${time.size} ms, which is its limit.`);
+}
+
+function unknowable(bound: Bound, what: string, kind: string): Problem {
+  const detail = `The loop has a limit (${bound.name}), but ${what} is not known, so that limit cannot be kept.`;
+  const recovery = bound.source
+    ? "Give the endpoint a `price`, or use a model that reports its usage."
+    : "Use maxTurns (--max-turns) instead, or a model with a known price.";
+  return { ...pastBound(bound, 429, kind, detail), recovery };
+}
+
+/** How many tokens a response may have under one loop's limits, or why the request may not be made. */
+function roomUnder({ loop: { terms, spend }, rules }: Payer, next: Estimate, outputPrice?: number): number | Problem {
+  const [cost, tokens] = [boundOn("maxCostUsd", terms, rules), boundOn("maxTokens", terms, rules)];
+  if (cost.size !== Infinity && spend.unpriced) return unknowable(cost, "what this model costs", "cost-unknown");
+  if (tokens.size !== Infinity && spend.uncounted) return unknowable(tokens, "what this model uses", "usage-unknown");
+
+  const dollarsLeft = cost.size === Infinity ? Infinity : spend.dollarsLeft(cost.size, next.dollars);
+  const affordable = outputPrice ? (dollarsLeft * 1e6) / outputPrice : Infinity;
+  if (dollarsLeft < 0 || (cost.size !== Infinity && spend.reaches(cost.size)) || affordable < LEAST_OUTPUT) {
+    const detail = `The loop has spent $${spend}, and another request would pass its limit of $${cost.size}.`;
+    return pastBound(cost, 429, "max-cost", detail);
+  }
+  const tokensLeft = spend.tokensLeft(tokens.size, next.tokens);
+  if (tokensLeft >= LEAST_OUTPUT) return Math.floor(Math.min(affordable, tokensLeft));
+  const detail = `The loop has used ${spend.tokens} tokens, and another request would pass its limit of ${tokens.size}.`;
+  return pastBound(tokens, 429, "max-tokens", detail);
+}
+
+const isLimited = ({ loop: { terms }, rules }: Payer): boolean =>
+  boundOn("maxCostUsd", terms, rules).size !== Infinity || boundOn("maxTokens", terms, rules).size !== Infinity;
+
+/** A model's prices, where some limit makes them matter. */
+export async function pricesFor(route: Route, { team }: LoopContext): Promise<Prices | undefined> {
+  return team.payers.some(isLimited) ? route.provider.prices?.().catch(() => undefined) : undefined;
+}
+
+/**
+ * Checked before every request, retries included. Its input is counted in advance, and its output is held to what is
+ * left. With no list price, it is taken to cost what the last one did.
+ */
+export function allowanceFor(
+  inputTokens: number,
+  prices: Prices | undefined,
+  { team, loop }: LoopContext,
+): Allowance | Problem {
+  const next = { tokens: inputTokens, dollars: prices ? (inputTokens * prices.input) / 1e6 : loop.spend.lastDollars };
+  const rooms = team.payers.map((payer) => roomUnder(payer, next, prices?.output));
+  return rooms.find((room) => typeof room !== "number") ?? { ...next, outputTokens: Math.min(...(rooms as number[])) };
+}
+
+/** Why no request at all may be made, if so. */
+export function overspent(context: LoopContext): Problem | undefined {
+  const allowance = allowanceFor(0, { input: 0, output: 0 }, context);
+  return "status" in allowance ? allowance : undefined;
+}
