@@ -53,18 +53,18 @@ function serve(port: Port): void {
   const api: WorkerApi = {
     locate: (matcher, source, timeoutMs) => locate({ matcher, timeoutMs, timed: limited, formats }, source),
     async scan(request) {
-      const { matcher, root, maxFileBytes } = request;
+      const { matcher, root, texts, timeoutMs, maxFileBytes } = request;
       const files = unpack(request.files);
       const regex = isTextual(matcher) ? regexOf(matcher) : undefined;
       if (regex?.ok === false) return regex;
-      const superset: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
-      const { lineByLine, filter } = superset;
+      const { lineByLine, filter }: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
       const shelf = root === undefined ? portShelf(host) : diskShelf(root);
       const candidates =
         root === undefined || filter === undefined
           ? files.map((path) => ({ path }))
-          : candidatesOf(shelf, { ...superset, root, filter }, files, maxFileBytes);
-      return scan({ ...request, shelf, candidates, lineByLine, timed: limited, formats });
+          : candidatesOf(shelf, { root, filter }, files, maxFileBytes);
+      // Spreading the request would give each job a shape of its own, and the runtime would compile the scan again.
+      return scan({ matcher, texts, timeoutMs, maxFileBytes, shelf, candidates, lineByLine, timed: limited, formats });
     },
     async list(matcher, root, hits, timeoutMs) {
       const [terms, shelf] = [{ matcher, timeoutMs, timed: limited, formats }, diskShelf(root)];

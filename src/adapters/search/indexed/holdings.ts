@@ -45,8 +45,7 @@ export interface Holdings {
 async function resolve({ shelf }: Refresh, paths: string[], { isMember }: Selection): Promise<Map<string, Entry>> {
   const resolved = new Map<string, Entry>();
   for (const entry of await shelf.entries(paths)) {
-    const [real] =
-      entry?.realPath !== undefined && isMember(entry.realPath) ? await shelf.entries([entry.realPath]) : [entry];
+    const real = entry?.realPath !== undefined && isMember(entry.realPath) ? await shelf.entry(entry.realPath) : entry;
     if (entry && real && real.realPath === undefined) resolved.set(entry.path, real);
   }
   return resolved;

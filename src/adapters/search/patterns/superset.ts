@@ -2,18 +2,22 @@ import type { AST } from "@eslint-community/regexpp";
 import { encode } from "../../../core/text/encoding.ts";
 import { isSingle, runOf, type Single, syntaxOf } from "./syntax.ts";
 
+/** A pattern over bytes, in ripgrep's dialect, that matches wherever the original does. */
+export interface Filter {
+  source: string;
+  /**
+   * What it picks out. `parts`: its matches, which are parts of lines that can be matched apart from the rest. `lines`:
+   * those that it matches in. `files`: likewise. `stretches`: files too, but no match needs a NUL, so that all the text
+   * between two can be taken as one line.
+   */
+  picks: "parts" | "lines" | "files" | "stretches";
+}
+
 export interface Superset {
   /** No part of the pattern can see a line feed, so any set of whole lines can be matched apart from the rest. */
   lineByLine: boolean;
-  /** A pattern over bytes, in ripgrep's dialect, that matches wherever the original does. Absent if it matches anywhere. */
-  filter?: string;
-  /**
-   * For a pattern that goes line by line, each match of the filter is a part of a line that can be matched apart from the
-   * rest, and the parts hold every match.
-   */
-  inParts?: boolean;
-  /** For any other, the filter needs no NUL, so that ripgrep can take all the text between two as one line. */
-  betweenNuls?: boolean;
+  /** Absent if it would match anywhere. */
+  filter?: Filter;
 }
 
 /** Part of a filter, and whether it can match nothing at all. */
@@ -152,15 +156,20 @@ export function supersetOf(regex: RegExp): Superset {
   const { source, optional } = choice(syntax.alternatives, true);
   if (optional) return { lineByLine };
 
+  const picking = (picks: Filter["picks"], pattern: string): Superset => ({
+    lineByLine,
+    filter: { source: `(?-u)${pattern}`, picks },
+  });
   const [cut] = cuts;
   if (lineByLine && cut !== undefined) {
     // The pattern can neither see the cut nor tell it from a line's end. A repeat in front is slow to search for.
     const rest = `[^${cut}\\n]*`;
     const isFirm = !looksBehind && syntax.alternatives.every(({ elements }) => startsFirmly(elements[0], regex));
-    return { lineByLine, filter: `(?-u)${isFirm ? "" : rest}${source}${rest}`, inParts: true };
+    return picking("parts", (isFirm ? "" : rest) + source + rest);
   }
-  if (lineByLine || syntax.alternatives.every(isTelling)) return { lineByLine, filter: `(?-u)${source}` };
+  if (lineByLine) return picking("lines", source);
+  if (syntax.alternatives.every(isTelling)) return picking("files", source);
   // Across lines, ripgrep goes on for as long as line after line matches. Within one "line", it stops at the first match.
   const loose = choice(syntax.alternatives.map(stretchWithoutNul), true);
-  return loose.optional ? { lineByLine } : { lineByLine, filter: `(?-u)${loose.source}`, betweenNuls: true };
+  return loose.optional ? { lineByLine } : picking("stretches", loose.source);
 }

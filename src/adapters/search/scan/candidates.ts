@@ -1,8 +1,6 @@
-import { mimetypeOf } from "../../../core/text/mimetypes.ts";
-import { isProjected } from "../../formats/table.ts";
 import { type Candidate, MAX_LINES_BYTES, type Sieve, sift } from "./ripgrep.ts";
 import type { Entry, Shelf } from "./shelf.ts";
-import { isBinaryFile, isLong } from "./texts.ts";
+import { isBinaryFile, isLong, isProjectedFile } from "./texts.ts";
 
 /** Below this, starting ripgrep costs more than it saves. */
 const WORTH_SIFTING_BYTES = 1 << 20;
@@ -16,8 +14,36 @@ const siftable = new Map<string, number>();
 /** ripgrep would read all of a large binary, see the wrong text in a PDF, and take `-` for its input. */
 async function isSiftable(shelf: Shelf, entry: Entry, maxFileBytes: number): Promise<boolean> {
   const { path, realPath, size } = entry;
-  if (realPath !== undefined || size > maxFileBytes || path === "-" || isProjected(mimetypeOf(path))) return false;
+  if (realPath !== undefined || size > maxFileBytes || path === "-" || isProjectedFile(path)) return false;
   return !isLong(entry) || !(await isBinaryFile(shelf, entry).catch(() => true));
+}
+
+/** Files by the way they go: to ripgrep, with `large` apart, or `direct` to the matcher. */
+interface Routes {
+  small: string[];
+  large: string[];
+  direct: string[];
+  /** How much ripgrep would read. */
+  bytes: number;
+}
+
+function routesOf(paths: readonly string[], maxFileBytes: number): Routes {
+  const routes: Routes = { small: [], large: [], direct: [], bytes: 0 };
+  paths.forEach((path) => {
+    const size = siftable.get(path) ?? Number.NaN;
+    (size <= maxFileBytes ? (size > MAX_LINES_BYTES ? routes.large : routes.small) : routes.direct).push(path);
+    routes.bytes += size || 0;
+  });
+  return routes;
+}
+
+/** Looks at the files that are not known to be fit for ripgrep, and says whether any is. */
+async function admit(shelf: Shelf, paths: readonly string[], maxFileBytes: number): Promise<boolean> {
+  const known = siftable.size;
+  for (const entry of await shelf.entries(paths)) {
+    if (entry && (await isSiftable(shelf, entry, maxFileBytes))) siftable.set(entry.path, entry.size);
+  }
+  return siftable.size > known;
 }
 
 /** The files among `paths` that the matcher has to see. */
@@ -27,21 +53,15 @@ export async function* candidatesOf(
   paths: readonly string[],
   maxFileBytes: number,
 ): AsyncGenerator<Candidate> {
-  for (const entry of await shelf.entries(paths.filter((path) => !siftable.has(path)))) {
-    if (entry && (await isSiftable(shelf, entry, maxFileBytes))) siftable.set(entry.path, entry.size);
-  }
-  const [small, large, direct]: [string[], string[], string[]] = [[], [], []];
-  let bytes = 0;
-  for (const path of paths) {
-    const size = siftable.get(path);
-    (size === undefined || size > maxFileBytes ? direct : size > MAX_LINES_BYTES ? large : small).push(path);
-    bytes += size ?? 0;
-  }
+  const assumed = routesOf(paths, maxFileBytes);
+  const isChanged = await admit(shelf, assumed.direct, maxFileBytes);
+  const { small, large, direct, bytes } = isChanged ? routesOf(paths, maxFileBytes) : assumed;
   const isWorthIt = bytes >= WORTH_SIFTING_BYTES;
-  const forget = (path: string): boolean => siftable.delete(path);
   if (isWorthIt) {
-    yield* sift(sieve, small, forget);
-    yield* sift({ ...sieve, isStreamed: true }, large, forget);
+    const forget = (path: string): boolean => siftable.delete(path);
+    // With a second thread ripgrep looks at each path once, not three times, but holds a file's whole report in memory.
+    yield* sift(sieve, 2, small, forget);
+    yield* sift(sieve, 1, large, forget);
   }
   for (const path of isWorthIt ? direct : paths) yield { path };
 }

@@ -46,6 +46,7 @@ export function diskShelf(root: string): DiskShelf {
   }
 
   return {
+    entry: async (path) => attempt(() => entryOf(path)),
     entries: async (paths) => paths.map((path) => attempt(() => entryOf(path))),
     stamps(paths) {
       const stamps = new Float64Array(paths.length);

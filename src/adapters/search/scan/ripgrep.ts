@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { text } from "node:stream/consumers";
-import type { Superset } from "../patterns/superset.ts";
+import type { Filter } from "../patterns/superset.ts";
 import { LINE_FEED } from "./texts.ts";
 
 /** A file that may match. */
@@ -10,11 +10,9 @@ export interface Candidate {
   lines?: Uint8Array;
 }
 
-export interface Sieve extends Superset {
+export interface Sieve {
   root: string;
-  filter: string;
-  /** With more than one thread, ripgrep holds all that it has to say about a file in memory. */
-  isStreamed?: boolean;
+  filter: Filter;
 }
 
 /** What one command line may hold. */
@@ -26,22 +24,24 @@ const PATIENCE_MS = 10_000;
 // Files are named one by one, so no ignore file applies. They are read as plain bytes, as the matcher reads them.
 const FLAGS = "--no-config --no-ignore --max-depth=0 --text --encoding=none --no-mmap --null".split(" ");
 const LINES = ["--heading", "--with-filename", "--no-line-number"];
+const FLAGS_FOR: Record<Filter["picks"], string[]> = {
+  parts: [...LINES, "--only-matching"],
+  lines: LINES,
+  files: ["--files-with-matches", "--multiline"],
+  stretches: ["--files-with-matches", "--null-data"],
+};
 
-function argumentsOf({ filter, lineByLine, inParts, betweenNuls, isStreamed }: Sieve): string[] {
-  const report = lineByLine ? LINES : ["--files-with-matches", betweenNuls ? "--null-data" : "--multiline"];
-  // A second thread also picks ripgrep's other walker, which looks at each file once instead of three times.
-  const threads = `--threads=${isStreamed ? 1 : 2}`;
-  return [...FLAGS, threads, ...report, ...(inParts ? ["--only-matching"] : []), "--regexp", filter];
-}
-
-function* batchesOf(paths: readonly string[]): Generator<string[]> {
-  let [from, bytes] = [0, 0];
-  for (const [at, path] of paths.entries()) {
+function batchesOf(paths: readonly string[]): string[][] {
+  const starts: number[] = [];
+  let bytes = ARGUMENT_BYTES;
+  paths.forEach((path, at) => {
+    if (bytes >= ARGUMENT_BYTES) {
+      starts.push(at);
+      bytes = 0;
+    }
     bytes += path.length + 9;
-    if (bytes < ARGUMENT_BYTES && at < paths.length - 1) continue;
-    yield paths.slice(from, at + 1);
-    [from, bytes] = [at + 1, 0];
-  }
+  });
+  return starts.map((from, at) => paths.slice(from, starts[at + 1]));
 }
 
 /**
@@ -97,10 +97,16 @@ function unsearched(paths: string[], status: unknown, complaints: string): strin
 }
 
 /** Yields what ripgrep reports, and takes out of `doubtful` each file that it reported or ruled out. */
-async function* run(sieve: Sieve, paths: string[], doubtful: Set<string>): AsyncGenerator<Candidate> {
-  const { root, lineByLine } = sieve;
+async function* run(
+  { root, filter }: Sieve,
+  threads: number,
+  paths: string[],
+  doubtful: Set<string>,
+): AsyncGenerator<Candidate> {
   const { rgPath } = await import("@vscode/ripgrep");
-  const args = [...argumentsOf(sieve), "--", ...paths];
+  const args = [...FLAGS, ...FLAGS_FOR[filter.picks], `--threads=${threads}`, "--regexp", filter.source, "--"].concat(
+    paths,
+  );
   const child = spawn(rgPath, args, { cwd: root, env: {}, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
   const status = new Promise((resolve) => child.on("error", resolve).on("exit", resolve));
   const complaints = text(child.stderr).catch(() => "");
@@ -108,7 +114,7 @@ async function* run(sieve: Sieve, paths: string[], doubtful: Set<string>): Async
   try {
     // The last file's lines are only known to be whole once ripgrep has ended.
     let held: Candidate | undefined;
-    for await (const candidate of parse(child.stdout, lineByLine)) {
+    for await (const candidate of parse(child.stdout, filter.picks === "parts" || filter.picks === "lines")) {
       if (held && doubtful.delete(held.path)) yield held;
       held = candidate;
       watchdog.refresh();
@@ -129,13 +135,14 @@ async function* run(sieve: Sieve, paths: string[], doubtful: Set<string>): Async
  */
 export async function* sift(
   sieve: Sieve,
+  threads: number,
   paths: readonly string[],
   onFailure: (path: string) => void,
 ): AsyncGenerator<Candidate> {
   for (const batch of batchesOf(paths)) {
     const doubtful = new Set(batch);
     try {
-      yield* run(sieve, batch, doubtful);
+      yield* run(sieve, threads, batch, doubtful);
     } catch {
       // It is not installed, or may not be run here.
     }

@@ -38,7 +38,7 @@ async function* piecesOf(
 
 async function addFile(job: Scan, tally: Tally, { path, lines }: Candidate): Promise<Result<void>> {
   const mimetype = mimetypeOf(path);
-  const [entry] = (await tally.suits(mimetype)) ? await job.shelf.entries([path]) : [];
+  const entry = (await tally.suits(mimetype)) && (await job.shelf.entry(path));
   if (!entry) return done;
   const subject = { key: path, realPath: entry.realPath, length: entry.size, mimetype };
   const pieces = piecesOf(job, entry, lines);

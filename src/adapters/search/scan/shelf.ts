@@ -14,6 +14,7 @@ export interface Entry {
 /** The files as one search sees them. It remembers things, so each search makes its own. */
 export interface Shelf {
   /** Undefined for a path that is not a regular file. */
+  entry(path: string): Promise<Entry | undefined>;
   entries(paths: readonly string[]): Promise<(Entry | undefined)[]>;
   /** Up to `length` bytes, which are good until the next call. Throws if the file cannot be read. */
   bytes(entry: Entry, from: number, length: number): Promise<Uint8Array>;
@@ -35,6 +36,7 @@ export function portShelf(files: Reader): Shelf {
   }
 
   return {
+    entry: entryOf,
     async entries(paths) {
       const entries: (Entry | undefined)[] = [];
       for (let at = 0; at < paths.length; at += 32) {

@@ -113,9 +113,9 @@ export function createTally({ matcher, timeoutMs, timed, formats, admits }: Term
       const flushed = await flush();
       if (!flushed.ok) return flushed;
       const hits: Hit[] = [];
-      for (const [{ key, realPath, length }, { count }] of totals) {
+      totals.forEach(({ count }, { key, realPath, length }) => {
         if (count > 0) hits.push(realPath === undefined ? { key, count, length } : { key, realPath, count, length });
-      }
+      });
       // ripgrep's threads finish in any order.
       return ok({ hits: hits.sort(byKey), skipped: skipped.sort() });
     },

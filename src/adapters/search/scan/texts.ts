@@ -7,27 +7,32 @@ import type { Entry, Shelf } from "./shelf.ts";
 const WINDOW_BYTES = 1 << 20;
 export const LINE_FEED = 10;
 
+const PROJECTED = new Set([...FORMATS.keys()].filter(isProjected));
+
+/** Its text is not its bytes. */
+export const isProjectedFile = (path: string): boolean => PROJECTED.has(mimetypeOf(path));
+
 /** A text that may have a second channel gets no listing, since that is listed too. */
 export const hasOneChannel = (mimetype: string): boolean => !FORMATS.get(mimetype)?.readable;
 
 /** Whether it has no text, not even through a projection. */
 export const isBinaryFile = async (shelf: Shelf, entry: Entry): Promise<boolean> =>
-  !isProjected(mimetypeOf(entry.path)) && isBinary(await shelf.bytes(entry, 0, SNIFF_BYTES));
+  isBinary(await shelf.bytes(entry, 0, SNIFF_BYTES)) && !isProjectedFile(entry.path);
 
 /** All of a file, or undefined if it has no text. Throws if it cannot be read. */
 export async function bytesOf(shelf: Shelf, entry: Entry): Promise<Uint8Array | undefined> {
   if (entry.size > 8 * SNIFF_BYTES && (await isBinaryFile(shelf, entry))) return undefined;
   const bytes = await shelf.bytes(entry, 0, entry.size);
-  return isBinary(bytes) && !isProjected(mimetypeOf(entry.path)) ? undefined : bytes;
+  return isBinary(bytes) && !isProjectedFile(entry.path) ? undefined : bytes;
 }
 
 /** The text that READ shows. Throws if a projection fails. */
 export async function textIn(mimetype: string, bytes: Uint8Array): Promise<string> {
-  const projection = await FORMATS.get(mimetype)?.project?.(bytes);
+  const projection = PROJECTED.has(mimetype) && (await FORMATS.get(mimetype)?.project?.(bytes));
   return projection ? unwrap(projection) : withoutBom(decode(bytes));
 }
 
-export const isLong = ({ path, size }: Entry): boolean => size > WINDOW_BYTES && !isProjected(mimetypeOf(path));
+export const isLong = ({ path, size }: Entry): boolean => size > WINDOW_BYTES && !isProjectedFile(path);
 
 /** The same text in runs of whole lines, so that a long file is never all in memory. */
 export async function* windowsOf(shelf: Shelf, entry: Entry): AsyncGenerator<string> {
