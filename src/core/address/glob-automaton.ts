@@ -1,5 +1,5 @@
 import { bisect } from "../text/lines.ts";
-import { codeOf, type Part, parseGlob, type Range } from "./glob-syntax.ts";
+import { codeOf, endingsOf, type Part, parseGlob, type Range } from "./glob-syntax.ts";
 
 export interface GlobOptions {
   /** Wildcards match a dot that starts a name. They never match `.` or `..`. */
@@ -32,6 +32,8 @@ const [UNKNOWN, DEAD, START] = [0, 1, 2];
 /** In places and steps. Past its allowance an automaton forgets its states, and makes them again when needed. */
 const ALLOWANCE = { base: 50_000, perCharacter: 250 };
 
+const MOST_ENDINGS = 8;
+
 const lowerCase = (code: number): number => codeOf(String.fromCodePoint(code).toLowerCase());
 
 /** Adds the small letters of a range's capitals. Beyond ASCII, that is right if its ends are in one alphabet. */
@@ -51,6 +53,8 @@ const endsSegment = (path: string, index: number): boolean => index >= path.leng
 export class GlobAutomaton {
   readonly #options: GlobOptions;
   readonly #first: Place;
+  /** Most paths fail a glob by how they end, and so need not be gone through. */
+  readonly #endings: string[];
   /** Code points that the glob cannot tell apart are one symbol. These are the lowest of each, in order. */
   readonly #symbols: number[];
   readonly #asciiSymbols = new Int32Array(ASCII);
@@ -68,7 +72,10 @@ export class GlobAutomaton {
     const edges = new Set([HIDDEN, 0, SLASH, SLASH + 1]);
     this.#options = options;
     this.#allowance = ALLOWANCE.base + ALLOWANCE.perCharacter * globs.join("").length;
-    this.#first = this.#link([{ kind: "choice", options: globs.map(parseGlob) }], { id: "end", kind: "end" }, edges);
+    const parts: Part[] = [{ kind: "choice", options: globs.map(parseGlob) }];
+    const endings = endingsOf(parts);
+    this.#endings = options.nocase || endings.length > MOST_ENDINGS ? [""] : endings;
+    this.#first = this.#link(parts, { id: "end", kind: "end" }, edges);
     this.#symbols = [...edges].sort((a, b) => a - b);
     this.#forget();
   }
@@ -181,6 +188,7 @@ export class GlobAutomaton {
   }
 
   matches(path: string): boolean {
+    if (!this.#endings.some((ending) => path.endsWith(ending))) return false;
     if (this.#held > this.#allowance) this.#forget();
     const asciiSymbols = this.#asciiSymbols;
     const dead = DEAD * this.#symbols.length;

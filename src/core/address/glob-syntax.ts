@@ -146,3 +146,16 @@ export function parseGlob(glob: string): Part[] {
   const spelled = glob.replace(/^(\.\/)+/, "").replace(/^\*\*(?=(\.\w+)+$)/, "**/*");
   return partsOf(grouped(spelled.match(TOKEN) ?? []), true, true);
 }
+
+function soleCharacter(part: Part): string | undefined {
+  const [range, other] = part.kind === "character" && !part.negated ? part.ranges : [];
+  return range && !other && range[0] === range[1] ? String.fromCodePoint(range[0]) : undefined;
+}
+
+/** Whatever the parts match ends in one of these, which may be empty. */
+export function endingsOf(parts: readonly Part[]): string[] {
+  const last = parts.at(-1);
+  if (last?.kind === "choice") return last.options.flatMap(endingsOf);
+  const characters = parts.map(soleCharacter);
+  return [characters.slice(characters.lastIndexOf(undefined) + 1).join("")];
+}
