@@ -73,7 +73,7 @@ describe.each(Object.entries(STORES))("%s", (_name, store) => {
 });
 
 test("files that have long been still are trusted by their stamps, and no change hides behind one", async () => {
-  const tree = numbered(300, (n) => `word${n}`);
+  const tree = numbered(500, (n) => `word${n}`);
   const [disk, indexPath, files] = [onDisk(tree), newIndex(), Object.keys(tree)];
   const at = (path) => join(disk.root, path);
   utimesSync(at("d/1.ts"), 1000, 1000);
@@ -89,12 +89,12 @@ test("files that have long been still are trusted by their stamps, and no change
   utimesSync(at("d/1.ts"), 1000, 1000);
   rmSync(at("d/2.ts"));
   renameSync(at("d/3.ts"), at("d/moved.ts"));
-  const found = await observe(second, "~other word1 word2 word3 word299", [...files, "d/moved.ts"]);
-  expect({ ...found, keys: found.keys.sort() }).toEqual({ keys: ["d/1.ts", "d/299.ts", "d/moved.ts"], indexed: 1 });
+  const found = await observe(second, "~other word1 word2 word3 word499", [...files, "d/moved.ts"]);
+  expect({ ...found, keys: found.keys.sort() }).toEqual({ keys: ["d/1.ts", "d/499.ts", "d/moved.ts"], indexed: 1 });
 
   renameSync(at("d"), at("elsewhere"));
   symlinkSync("elsewhere", at("d"));
-  expect(await second.keys("~word299", files)).toEqual([]);
+  expect(await second.keys("~word499", files)).toEqual([]);
 });
 
 test("~ ranks as FTS5's own bm25() does", async () => {

@@ -1,4 +1,3 @@
-import type { Remote } from "comlink";
 import { done, ok, type Result } from "../../core/contracts/result.ts";
 import type { Found, Query, Search } from "../../core/ports/search.ts";
 import { mimetypeOf } from "../../core/text/mimetypes.ts";
@@ -7,17 +6,18 @@ import { type IndexHost, type IndexRequest, relationOf } from "./indexed/request
 import { limitOf, type SearchOptions } from "./options.ts";
 import { type PathList, pack } from "./path-list.ts";
 import { cancelled } from "./problems.ts";
+import { type Division, divide, stampsOf } from "./stamps.ts";
 import { createPool, type Pool } from "./threads/pool.ts";
 import type { WorkerApi } from "./worker.ts";
-import { lanesFor, readerOf } from "./workers.ts";
+import { readerOf } from "./workers.ts";
 
 /** The files that an answer rests on: see `IndexRequest`. */
 interface Basis {
   members: PathList;
   files: PathList;
   selected: number;
-  /** The same files, divided among workers. */
-  shares: PathList[];
+  /** Absent when they are not on disk. */
+  division?: Division;
 }
 
 type Scope = "corpus" | "code in the corpus" | "all code";
@@ -28,13 +28,16 @@ const NEVER_MS = 2 ** 31 - 1;
 
 const isCode = (path: string): boolean => LANGUAGES.has(mimetypeOf(path));
 
-function basisOf({ corpus, members }: Query, scope: Scope): Basis {
+function basisOf({ corpus, members }: Query, scope: Scope, root: string | undefined): Basis {
   const selected = scope === "corpus" ? corpus.files : corpus.files.filter(isCode);
   const files = scope === "all code" ? [...new Set([...selected, ...members.filter(isCode)])] : selected;
-  const lanes = lanesFor(files.length);
-  const share = Math.ceil(files.length / lanes);
-  const shares = Array.from({ length: lanes }, (_, lane) => pack(files.slice(lane * share, (lane + 1) * share)));
-  return { members: pack(members), files: pack(files), selected: selected.length, shares };
+  const packed = pack(members);
+  return {
+    members: packed,
+    files: files === members ? packed : pack(files),
+    selected: selected.length,
+    division: root === undefined ? undefined : divide(root, files),
+  };
 }
 
 /** `~` and `&`: the dialects that are answered from the index, which lives in a worker of its own. */
@@ -64,24 +67,9 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
     const scope =
       matcher.dialect !== "graph" ? "corpus" : relationOf(matcher.raw).needs ? "all code" : "code in the corpus";
     const last = bases.get(scope);
-    const basis = last?.files === corpus.files && last.members === members ? last.basis : basisOf(query, scope);
+    const basis = last?.files === corpus.files && last.members === members ? last.basis : basisOf(query, scope, root);
     bases.set(scope, { files: corpus.files, members, basis });
     return basis;
-  }
-
-  /** Looking at every file is most of a query's cost, so it is shared out. A few are left to the index's own worker. */
-  async function stampsOf({ shares }: Basis, own: Remote<WorkerApi>): Promise<Result<Float64Array>> {
-    if (root === undefined) return ok(new Float64Array());
-    if (shares.length === 1) return own.stamps(root, shares[0] ?? "");
-    const parts = await Promise.all(shares.map((share) => workers.run((worker) => worker.stamps(root, share))));
-    const stamps = new Float64Array(parts.reduce((sum, part) => sum + (part.ok ? part.value.length : 0), 0));
-    let at = 0;
-    for (const part of parts) {
-      if (!part.ok) return part;
-      stamps.set(part.value, at);
-      at += part.value.length;
-    }
-    return ok(stamps);
   }
 
   function ask(query: Query, signal: AbortSignal): Promise<Result<Found>> {
@@ -104,9 +92,9 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
     return keeper.run(async (worker) => {
       if (signal.aborted) return cancelled();
       isStarted = true;
-      const stamps = stampsOf(basis, worker);
+      const stamps = basis.division ? stampsOf(basis.division, workers, worker) : ok(new Float64Array());
       current = {
-        stamps: () => stamps,
+        stamps: async () => stamps,
         async report(indexed, total) {
           if (signal.aborted) return cancelled();
           query.onProgress(indexed, total);

@@ -8,11 +8,11 @@ import { endpoint, type Port } from "../threads/channel.ts";
 import { type Timed, timed } from "../threads/timed.ts";
 import type { IndexHost, IndexRequest } from "./indexed/request.ts";
 import type { IndexService } from "./indexed/service.ts";
-import { type PathList, unpack } from "./path-list.ts";
+import { type PathList, recall, unpack } from "./path-list.ts";
 import { isTextual, regexOf } from "./patterns/regex.ts";
 import { type Superset, supersetOf } from "./patterns/superset.ts";
 import { candidatesOf } from "./scan/candidates.ts";
-import { diskShelf } from "./scan/disk-shelf.ts";
+import { diskShelf, stampsAt } from "./scan/disk-shelf.ts";
 import { listingOf } from "./scan/listing.ts";
 import { scan } from "./scan/scan.ts";
 import { portShelf } from "./scan/shelf.ts";
@@ -32,8 +32,7 @@ export interface WorkerApi {
   locate(matcher: Matcher, source: Source, timeoutMs: number): Promise<Result<Match[]>>;
   scan(request: ScanRequest): Promise<Result<Found>>;
   list(matcher: Matcher, root: string, hits: Hit[], timeoutMs: number): Promise<Result<(Listing | undefined)[]>>;
-  /** NaN for a path that has none. */
-  stamps(root: string, paths: PathList): Promise<Result<Float64Array>>;
+  stamps(files: PathList, folders: PathList): Float64Array;
   findIndexed(request: IndexRequest): Promise<Result<Found>>;
   closeIndex(): Promise<void>;
 }
@@ -54,7 +53,7 @@ function serve(port: Port): void {
     locate: (matcher, source, timeoutMs) => locate({ matcher, timeoutMs, timed: limited, formats }, source),
     async scan(request) {
       const { matcher, root, texts, timeoutMs, maxFileBytes } = request;
-      const files = unpack(request.files);
+      const files = recall(request.files);
       const regex = isTextual(matcher) ? regexOf(matcher) : undefined;
       if (regex?.ok === false) return regex;
       const { lineByLine, filter }: Superset = regex ? supersetOf(regex.value) : { lineByLine: false };
@@ -72,7 +71,7 @@ function serve(port: Port): void {
       for (const hit of hits) listings.push(await listingOf(terms, shelf, hit));
       return ok(listings);
     },
-    stamps: async (root, paths) => ok(diskShelf(root).stamps(unpack(paths))),
+    stamps: (files, folders) => stampsAt(unpack(files), unpack(folders)),
     async findIndexed(request) {
       index ??= (await import("./indexed/service.ts")).createIndexService(host);
       return index.find(request);

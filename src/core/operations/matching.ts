@@ -23,12 +23,15 @@ export const byKey = (a: { key: string }, b: { key: string }): number => (a.key 
 
 export const onPage = <T>(all: readonly T[], [first, last]: Interval): T[] => all.slice(first - 1, last);
 
+export function addHit(totals: Totals, count: number, length: number): void {
+  totals.hits++;
+  totals.matches += count;
+  totals.tokens += weightOf(length);
+}
+
 export function totalsOf(hits: readonly Pick<Hit, "count" | "length">[]): Totals {
-  const totals = { hits: hits.length, matches: 0, tokens: 0 };
-  for (const { count, length } of hits) {
-    totals.matches += count;
-    totals.tokens += weightOf(length);
-  }
+  const totals = { hits: 0, matches: 0, tokens: 0 };
+  for (const { count, length } of hits) addHit(totals, count, length);
   return totals;
 }
 

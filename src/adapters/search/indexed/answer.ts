@@ -9,7 +9,7 @@ import { firstChunkOf } from "./chunks.ts";
 import type { Facet } from "./facet.ts";
 import { type Holding, type Holdings, hitOf, holdingsOf, isPlainFile, type Selection } from "./holdings.ts";
 import { listingsAt } from "./listings.ts";
-import { rankedHits, type Scored, scoredAmong } from "./ranking.ts";
+import { rankedHits, type Tier } from "./ranking.ts";
 import { type IndexHost, type IndexRequest, relationOf } from "./request.ts";
 import { definersOf, matchesAt, relate, type Spans, SYMBOLS } from "./symbols.ts";
 import { rankByVector, vectorsFacet } from "./vectors.ts";
@@ -29,9 +29,9 @@ function holdings({ catalog, shelf, host }: Inquiry, facet: Facet, selection: Se
   return holdingsOf({ catalog, facet, shelf, report }, selection);
 }
 
-/** What `~` has found, in the tiers that `rankedHits` takes. */
+/** What `~` has found. */
 interface Ranking {
-  tiers: Scored[][];
+  tiers: Tier[];
   skipped: string[];
 }
 
@@ -43,7 +43,7 @@ async function byWords(inquiry: Inquiry, selection: Selection, text: string): Pr
   const { held, left } = await holdings(inquiry, WORDS, selection);
   const now = await catalog.edition();
   const scores = now === edition ? early : await rankByWords(database, now, text);
-  return { tiers: [scoredAmong(held, scores)], skipped: left };
+  return { tiers: [{ held, scores }], skipped: left };
 }
 
 /** Texts too long to embed have no similarity, so they follow the rest by their words, unless one is demanded. */
@@ -58,7 +58,7 @@ async function byMeaning(
   const { held, left } = await holdings(inquiry, vectorsFacet(`${vector.length} ${model}`, maxBytes, embed), selection);
   const scores = await rankByVector(database, vector, new Set(held.map(({ content }) => content)));
   const least = request.threshold ?? Number.NEGATIVE_INFINITY;
-  const similar = scoredAmong(held, scores).filter(({ cost }) => 1 - cost >= least);
+  const similar = { held, scores: new Map([...scores].filter(([, { cost }]) => 1 - cost >= least)) };
   if (request.threshold !== undefined || left.length === 0) return { tiers: [similar], skipped: left };
 
   const rest = new Set(left);

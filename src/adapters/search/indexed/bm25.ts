@@ -53,7 +53,10 @@ async function occurrencesOf(database: Connection, words: string[]): Promise<{ w
     sql("INSERT OR REPLACE INTO asked (rowid, text) VALUES (0, ?)", words.join(" ")),
     "SELECT cnt, (SELECT group_concat(doc) FROM occurrences WHERE occurrences.term = terms.term) FROM terms",
   ]);
-  return (unwrap(results).at(-1)?.rows ?? []).map((row) => ({ weight: Number(row[0]), rows: `[${row[1] ?? ""}]` }));
+  return (unwrap(results).at(-1)?.rows ?? []).map((row) => ({
+    weight: Number(row[0]),
+    rows: `[${row[1] ?? ""}]`,
+  }));
 }
 
 /** Adds a term's count in each chunk to `counts`, and gives the chunks that have it. */

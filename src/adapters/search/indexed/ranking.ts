@@ -1,45 +1,50 @@
-import { byKey, onPage, totalsOf } from "../../../core/operations/matching.ts";
-import type { Found, Hit } from "../../../core/ports/search.ts";
+import { addHit, byKey, onPage, totalsOf } from "../../../core/operations/matching.ts";
+import type { Found, Hit, Totals } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import { type Scores, spansAt } from "./chunks.ts";
 import { type Holding, hitOf, isPlainFile } from "./holdings.ts";
 import { listingsAt } from "./listings.ts";
 import type { IndexRequest } from "./request.ts";
 
-/** A file or source, with its best chunk. */
-export interface Scored {
+/** Files and sources that are ranked among themselves. Those that have a score are hits. */
+export interface Tier {
+  held: Holding[];
+  scores: Scores;
+}
+
+interface Scored {
   holding: Holding;
   chunk: number;
   cost: number;
 }
 
-export function scoredAmong(held: Holding[], scores: Scores): Scored[] {
-  const scored: Scored[] = [];
+const byRank = (a: Scored, b: Scored): number => a.cost - b.cost || a.chunk - b.chunk || byKey(a.holding, b.holding);
+
+/** The best `count` in order, without sorting the rest. Every hit is added to `totals`. */
+function leading({ held, scores }: Tier, count: number, totals: Totals): Scored[] {
+  let best: Scored[] = [];
+  let worst = Number.POSITIVE_INFINITY;
   for (const holding of held) {
     const score = scores.get(holding.content);
-    if (score) scored.push({ holding, chunk: score.chunk, cost: score.cost });
+    if (!score) continue;
+    addHit(totals, 1, holding.size);
+    if (score.cost > worst || best.push({ holding, chunk: score.chunk, cost: score.cost }) < 2 * count) continue;
+    best = best.sort(byRank).slice(0, count);
+    worst = best.at(-1)?.cost ?? worst;
   }
-  return scored;
+  return best.sort(byRank).slice(0, count);
 }
 
-/** The best `count`, in order. Bare numbers sort several times faster, so they rule the rest out first. */
-function leading(scored: Scored[], count: number): Scored[] {
-  const worst = new Float64Array(scored.map(({ cost }) => cost)).sort()[count - 1] ?? Number.POSITIVE_INFINITY;
-  return scored
-    .filter(({ cost }) => cost <= worst)
-    .sort((a, b) => a.cost - b.cost || a.chunk - b.chunk || byKey(a.holding, b.holding))
-    .slice(0, count);
-}
-
-/** The request's page of hits, or else all of them. Each tier is ranked by itself, and follows the one before. */
+/** The request's page of hits, or else all of them. Each tier follows the one before. */
 export async function rankedHits(
   database: Connection,
   { page }: IndexRequest,
-  tiers: Scored[][],
+  tiers: Tier[],
 ): Promise<Omit<Found, "skipped">> {
   const ranks = page ?? [1, Number.POSITIVE_INFINITY];
+  const totals = totalsOf([]);
   const shown = onPage(
-    tiers.flatMap((tier) => leading(tier, ranks[1])),
+    tiers.flatMap((tier) => leading(tier, ranks[1], totals)),
     ranks,
   );
   const chunks = shown.map(({ chunk }) => chunk);
@@ -51,7 +56,5 @@ export async function rankedHits(
     if (!span) return [];
     return hitOf(holding, [span], isPlainFile(holding) ? listings?.get(chunk) : undefined);
   });
-  if (!page) return { hits };
-  const all = ([] as Scored[]).concat(...tiers);
-  return { hits, totals: totalsOf(all.map(({ holding }) => ({ count: 1, length: holding.size }))) };
+  return page ? { hits, totals } : { hits };
 }

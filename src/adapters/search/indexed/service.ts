@@ -2,7 +2,7 @@ import { FencelineError, fail, ok, type Result, unwrap } from "../../../core/con
 import type { Found } from "../../../core/ports/search.ts";
 import type { Connection } from "../../storage/connection.ts";
 import { IN_MEMORY } from "../../storage/database-file.ts";
-import { type PathList, unpack } from "../path-list.ts";
+import { type PathList, recall, unpack } from "../path-list.ts";
 import { diskShelf } from "../scan/disk-shelf.ts";
 import { portShelf } from "../scan/shelf.ts";
 import { answer } from "./answer.ts";
@@ -51,7 +51,7 @@ export function createIndexService(host: IndexHost): IndexService {
 
     const isNew = open.members?.list !== request.members;
     const members = open.members && !isNew ? open.members.paths : new Set(unpack(request.members));
-    const paths = unpack(request.files);
+    const paths = recall(request.files);
     const stamps = async (): Promise<Float64Array> => unwrap(await host.stamps());
     const selection = { paths, stamps, texts, maxFileBytes, isMember: (path: string) => members.has(path) };
     const shelf = root === undefined ? portShelf(host) : diskShelf(root);

@@ -11,15 +11,28 @@ const TICK_MS = 2000;
 const stampOf = ({ ctimeMs, mtimeMs, ino, size }: Stats): number =>
   ctimeMs + (mtimeMs % 1e9) * Math.SQRT2 + (ino % 1e9) * Math.E + size * Math.PI;
 
-export interface DiskShelf extends Shelf {
-  /** The stamp of each path's entry, or NaN. */
-  stamps(paths: readonly string[]): Float64Array;
+const settledStampOf = (stats: Stats, now: number): number | undefined =>
+  stats.isFile() && stats.ctimeMs < now - TICK_MS ? stampOf(stats) : undefined;
+
+/**
+ * The stamp of each file, or NaN for any that needs a closer look. `folders` are all that lie between the root and the
+ * files. Both are absolute.
+ */
+export function stampsAt(files: readonly string[], folders: readonly string[]): Float64Array {
+  const now = Date.now();
+  const lstat = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  const linked = folders.filter((folder) => lstat(folder)?.isSymbolicLink()).map((folder) => `${folder}/`);
+  const stamps = new Float64Array(files.length);
+  files.forEach((file, at) => {
+    const stats = linked.some((folder) => file.startsWith(folder)) ? undefined : lstat(file);
+    stamps[at] = (stats && settledStampOf(stats, now)) ?? Number.NaN;
+  });
+  return stamps;
 }
 
-export function diskShelf(root: string): DiskShelf {
-  const settled = Date.now() - TICK_MS;
+export function diskShelf(root: string): Shelf {
+  const now = Date.now();
   const folders = new Map([[".", false]]);
-  let last = { prefix: "", isLinked: false };
   let buffer = Buffer.alloc(0);
 
   function isLinked(folder: string): boolean {
@@ -31,30 +44,17 @@ export function diskShelf(root: string): DiskShelf {
     return linked;
   }
 
-  /** Most files are beside the one before, which is quicker to see than to look their folder up. */
-  function isInLinked(path: string): boolean {
-    const prefix = path.slice(0, path.lastIndexOf("/") + 1);
-    if (prefix !== last.prefix) last = { prefix, isLinked: isLinked(dirname(path)) };
-    return last.isLinked;
-  }
-
   function entryOf(path: string): Entry | undefined {
     const stats = lstatSync(`${root}/${path}`);
-    if (stats.isSymbolicLink() || isInLinked(path)) return entryAt(path, placeOf(realpathSync.native(root), path));
+    if (stats.isSymbolicLink() || isLinked(dirname(path)))
+      return entryAt(path, placeOf(realpathSync.native(root), path));
     if (!stats.isFile()) return undefined;
-    return { path, size: stats.size, stamp: stats.ctimeMs < settled ? stampOf(stats) : undefined };
+    return { path, size: stats.size, stamp: settledStampOf(stats, now) };
   }
 
   return {
     entry: async (path) => attempt(() => entryOf(path)),
     entries: async (paths) => paths.map((path) => attempt(() => entryOf(path))),
-    stamps(paths) {
-      const stamps = new Float64Array(paths.length);
-      paths.forEach((path, at) => {
-        stamps[at] = attempt(() => entryOf(path))?.stamp ?? Number.NaN;
-      });
-      return stamps;
-    },
     async bytes({ path, realPath, size }, from, length) {
       const wanted = Math.min(length, size - from);
       if (buffer.length < wanted) buffer = Buffer.allocUnsafeSlow(wanted);
