@@ -32,6 +32,8 @@ export const Draft = v.object({
   display: v.optional(v.picklist(["folded", "hidden", "once", "open-once"])),
   /** The version of a writable resource whose lines the body shows. */
   shows: v.optional(v.object({ address: v.string(), version: v.string() })),
+  /** The lines of writable resources whose numbers the body gives, as a FIND's does. */
+  points: v.optional(v.array(v.object({ address: v.string(), version: v.string(), lines: v.array(Interval) }))),
 });
 export type Draft = v.InferOutput<typeof Draft>;
 

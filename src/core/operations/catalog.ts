@@ -1,5 +1,6 @@
 import type { Matcher } from "../../parser/index.ts";
 import { GENERATED } from "../checkout/instructions.ts";
+import type { Pointers } from "../edits/pointers.ts";
 import { matchesIn } from "../edits/select.ts";
 import { windowAt, windowText } from "../edits/show.ts";
 import type { Context } from "../effects/context.ts";
@@ -18,35 +19,52 @@ const EXCERPT = 160;
 export const isReadToList = (size: number, points: boolean): boolean =>
   size <= (points ? POINTED_UNREAD : LISTED_UNREAD);
 
-type Location = Omit<Listing, "tokens" | "lines">;
+type Location = Omit<Listing, "tokens" | "lines" | "version">;
 
 /** Where a match is, with enough of its line to judge it by. */
-export function locationOf(resource: Resource, { start, end, locator, value }: Match): Location {
+function locationOf(resource: Resource, { start, end, locator, value }: Match): Location {
   const { lines } = resource;
   const line = lines.lineOf(start);
-  const matched = clip(value ?? lines.text.slice(start, end), EXCERPT);
+  const matched = clip(value ?? lines.slice(start, end), EXCERPT);
   const around = windowText(resource, line, windowAt(resource, line, start, EXCERPT)).trim();
   const addsSomething = end <= lines.end(line) && around !== matched;
   return { region: lines.region(start, end), locator, matched, line: addsSomething ? around : undefined };
 }
 
-const measuresOf = ({ lines }: Resource): Listing => ({ tokens: weightOf(lines.text.length), lines: lines.count });
+/** The same for a row, which then vouches for those line numbers. */
+export function pointTo(resource: Resource, match: Match, pointers: Pointers, { versions }: Context): Location {
+  const { address, lines, anchored, stored } = resource;
+  const location = locationOf(resource, match);
+  if (anchored && stored) pointers.add(address, versions.remember(lines), location);
+  return location;
+}
+
+const measuresOf = ({ lines }: Resource): Listing => ({ tokens: weightOf(lines.length), lines: lines.count });
 
 /** How a text would be listed for each match, or for none. An index keeps these, so a change needs a new version of it. */
 export function listingsOf({ key, mimetype, text }: Source, matches: readonly (Match | undefined)[]): Listing[] {
   const resource = { address: key, mimetype, channel: "", lines: new AnchoredLines(text, key, 0), anchored: false };
-  return matches.map((match) => ({ ...measuresOf(resource), ...(match && locationOf(resource, match)) }));
+  return matches.map((match) => ({
+    ...measuresOf(resource),
+    ...(match && { ...locationOf(resource, match), version: resource.lines.version }),
+  }));
+}
+
+/** A resource that a pattern matched, and where to note the lines that its listing names. */
+interface Finding {
+  hit: Hit;
+  matcher: Matcher;
+  pointers: Pointers;
 }
 
 async function soleLocation(
   resource: Resource,
-  hit: Hit,
-  matcher: Matcher,
+  { hit, matcher, pointers }: Finding,
   context: Context,
 ): Promise<Location | undefined> {
   const found = hit.matches ? undefined : await matchesIn(resource, matcher, null, context);
   const [match] = hit.matches ?? (found?.ok ? found.value.matches : []);
-  return match && locationOf(resource, match);
+  return match && pointTo(resource, match, pointers, context);
 }
 
 /** A link that leads to no member is not listed. Reading it would say so too. */
@@ -55,16 +73,13 @@ async function isHiddenLink({ scheme, address }: Locator, context: Context): Pro
 }
 
 /** A resource as FIND lists it: one object a channel, the default first. Undefined if it is not there. */
-export async function describe(
-  locator: Locator,
-  context: Context,
-  found?: { hit: Hit; matcher: Matcher },
-): Promise<object[] | undefined> {
+export async function describe(locator: Locator, context: Context, found?: Finding): Promise<object[] | undefined> {
   const path = locator.name;
   const { scheme, address } = locator;
   const count = found && { matchLocationCount: found.hit.count };
   if (found?.hit.listing) {
-    const { tokens, lines, ...location } = found.hit.listing;
+    const { tokens, lines, version, ...location } = found.hit.listing;
+    if (version) found.pointers.add(found.hit.key, version, location);
     return [{ path, mimetype: mimetypeOf(found.hit.key), tokens, lines, ...count, ...location }];
   }
 
@@ -90,7 +105,7 @@ export async function describe(
     summary: found || address.scheme === "log" ? undefined : context.formats.summary(mimetype, lines.text),
     stream: facts?.terminal === undefined ? undefined : facts.terminal ? "ended" : "running",
     ...count,
-    ...(points && (await soleLocation(read.value, found.hit, found.matcher, context))),
+    ...(points && (await soleLocation(read.value, found, context))),
   };
   const others: object[] = [];
   for (const [channel, tokens] of Object.entries(channels)) {
@@ -116,7 +131,7 @@ export async function lengthsOf(
   const lengths: (number | undefined)[] = [];
   for (const path of paths) {
     const read = await locator.at(path).read();
-    lengths.push(read.ok ? read.value.lines.text.length : undefined);
+    lengths.push(read.ok ? read.value.lines.length : undefined);
   }
   return lengths;
 }

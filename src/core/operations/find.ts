@@ -1,17 +1,18 @@
 import type { Matcher, Scope } from "../../parser/index.ts";
 import type { Selected } from "../address/globs.ts";
 import { notice } from "../contracts/notice.ts";
+import { paced, pacer } from "../contracts/pace.ts";
 import { fail, isKind, ok, type Result } from "../contracts/result.ts";
+import { Pointers } from "../edits/pointers.ts";
 import { isIndexed, matchesIn } from "../edits/select.ts";
 import type { Context } from "../effects/context.ts";
-import { pacer } from "../effects/pace.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Hit, Match } from "../ports/search.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
 import { plural, weightOf } from "../text/characters.ts";
 import { asScope, type Interval } from "../text/intervals.ts";
 import { formatScope } from "../text/scope.ts";
-import { describe, lengthsOf, locationOf } from "./catalog.ts";
+import { describe, lengthsOf, pointTo } from "./catalog.ts";
 import { matching, matchingPage } from "./matching.ts";
 import { unparsed } from "./preview.ts";
 import { rankHits } from "./ranking.ts";
@@ -125,11 +126,12 @@ async function searchMany(
       hint: folders.size > 0 ? "* stays in one folder; ** goes below it" : undefined,
       searched: paths.length,
     });
-  const render = (hit: Hit): unknown => describe(locator.at(hit.key), context, { hit, matcher });
+  const pointers = new Pointers();
+  const render = (hit: Hit): unknown => describe(locator.at(hit.key), context, { hit, matcher, pointers });
   const ranked = matcher.dialect === "semantic" ? await rankHits(hits, paging.page[0], context) : ok(hits);
   if (!ranked.ok) return ranked;
   const page = await listed(ranked.value, paging, render, context, totals.hits - hits.length + ranked.value.length);
-  return withTotals(page, { matched: totals.matches, itemsTokenTotal: totals.tokens });
+  return withTotals({ ...page, points: pointers.points }, { matched: totals.matches, itemsTokenTotal: totals.tokens });
 }
 
 async function searchOne(
@@ -156,8 +158,14 @@ async function searchOne(
     return isKind(found.problem, "unparsable-source") ? ok(unparsed(resource.value, found.problem, context)) : found;
   const { matches } = found.value;
   if (matches.length === 0) return nothing();
-  const render = (match: Match): object => ({ channel: resource.value.channel, ...locationOf(resource.value, match) });
-  return withTotals(await listed(matches, paging, render, context), { matched: matches.length });
+  await paced(resource.value.lines.prepare("hashes"), context.system);
+  const pointers = new Pointers();
+  const render = (match: Match): object => ({
+    channel: resource.value.channel,
+    ...pointTo(resource.value, match, pointers, context),
+  });
+  const page = await listed(matches, paging, render, context);
+  return withTotals({ ...page, points: pointers.points }, { matched: matches.length });
 }
 
 async function findIn(

@@ -56,6 +56,8 @@ export interface Listing {
   locator?: string;
   matched?: string;
   line?: string;
+  /** Of the text that `region` counts lines in. The model is not shown it. */
+  version?: string;
 }
 
 export interface Hit {

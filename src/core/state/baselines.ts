@@ -49,7 +49,7 @@ interface Seen {
 /** What a worker has been shown of each resource that it may write. */
 export class Baselines {
   readonly #byAddress = new Map<string, Seen>();
-  readonly #unsentAddresses: Map<number, string>;
+  readonly #unsentAddresses: Map<number, string[]>;
 
   /** With `source`, a fork of it. */
   constructor(source?: Baselines) {
@@ -64,23 +64,30 @@ export class Baselines {
     return joined(this.#byAddress.get(address)?.sent ?? []).reverse();
   }
 
-  add({ index, row: { shows, body, origin } }: Item): void {
+  add({ index, row: { shows, points, body, origin } }: Item): void {
+    const showings = shows && body?.numbers ? [{ ...shows, lines: body.numbers }] : points;
     // No packet will ever carry a client's row.
-    if (!shows || !body?.numbers || origin === "client") return;
-    const seen: Seen = this.#byAddress.get(shows.address) ?? { sent: [], unsent: new Map() };
-    seen.unsent.set(index, { lines: body.numbers, version: shows.version, edits: [] });
-    this.#byAddress.set(shows.address, seen);
-    this.#unsentAddresses.set(index, shows.address);
+    if (!showings || origin === "client") return;
+    for (const { address, version, lines } of showings) {
+      const seen: Seen = this.#byAddress.get(address) ?? { sent: [], unsent: new Map() };
+      seen.unsent.set(index, { lines, version, edits: [] });
+      this.#byAddress.set(address, seen);
+    }
+    this.#unsentAddresses.set(
+      index,
+      showings.map(({ address }) => address),
+    );
   }
 
   sent({ row, lines }: Piece): void {
-    const address = this.#unsentAddresses.get(row);
-    if (address === undefined || lines.length === 0) return;
+    if (lines.length === 0) return;
+    for (const address of this.#unsentAddresses.get(row) ?? []) {
+      const seen = this.#byAddress.get(address);
+      const showing = seen?.unsent.get(row);
+      if (showing) seen?.sent.push(showing);
+      seen?.unsent.delete(row);
+    }
     this.#unsentAddresses.delete(row);
-    const seen = this.#byAddress.get(address);
-    const showing = seen?.unsent.get(row);
-    if (showing) seen?.sent.push(showing);
-    seen?.unsent.delete(row);
   }
 
   /** The worker's own write. Text that a reviewer put in its place is no edit, and counts as someone else's change. */

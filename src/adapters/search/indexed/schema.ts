@@ -15,7 +15,7 @@ const ITS_CHUNKS = itsRows(CHUNK_BITS);
 /** Raise `version` with any change to these tables, to chunks, to listings, to words or to the symbol queries. */
 export const SCHEMA: Schema = {
   applicationId: 0x464c4958,
-  version: 3,
+  version: 4,
   pageSize: 4096,
   tables: [
     // One text as one facet has indexed it. An id is never used twice. It goes when no file has it and `kept` is past.
