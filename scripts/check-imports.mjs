@@ -16,7 +16,7 @@ const IMPURE_GLOBALS = new Set(
 const IMPURE_MEMBERS = new Set(["Math.random", "AbortSignal.timeout", "import.meta.url"]);
 
 /** These sit on top of the core. Only the engine, which puts it together, knows them by more than the decision port. */
-const ON_TOP = /^src\/core\/(policy|registries|flows|rooms|federation)\//;
+const ON_TOP = /^src\/core\/(policy|registries|undertakings|flows|rooms|federation)\//;
 const MAY_KNOW_TOP = /^src\/(adapters\/|core\/(engine\/|\w+\.ts))|^runtimes\//;
 
 const layerOf = (path) => LAYERS.findIndex((layer) => path.startsWith(`${layer}/`));

@@ -31,6 +31,8 @@ export type { Files } from "./ports/files.ts";
 export type { Effort, Endpoint, Exchange, ModelRequest, Packet, Provider } from "./ports/provider.ts";
 export type { Storage } from "./ports/storage.ts";
 export type { ProposalPolicy, Settings, SettingsInput } from "./settings/settings.ts";
+export type { Undertaking } from "./undertakings/record.ts";
+export type { UndertakingEvent, UndertakingOptions, UndertakingResult, UndertakingRun } from "./undertakings/run.ts";
 export type { LogRow, ProposalEvent, QuestionEvent, RunEvent, RunResult } from "./workers/events.ts";
 export type { Allowances } from "./workspace/allowances.ts";
 export type { ForkOptions } from "./workspace/fork.ts";

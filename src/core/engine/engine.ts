@@ -13,6 +13,7 @@ import type { ModelCatalogPage, ModelCatalogQuery } from "../ports/catalog.ts";
 import type { Ports } from "../ports/host.ts";
 import { limitOf, type Settings } from "../settings/settings.ts";
 import type { WorkspaceState } from "../state/workspace.ts";
+import type { Undertaking } from "../undertakings/record.ts";
 import { CLIENT, MAIN } from "../workers/session.ts";
 import type { Run } from "../workspace/run.ts";
 import type { ResumeOptions } from "../workspace/terms.ts";
@@ -102,6 +103,15 @@ export class Engine {
   async policy(): Promise<Policy> {
     const [{ Policy }, node] = await Promise.all([import("../policy/policy.ts"), this.#governance.node()]);
     return new Policy(node);
+  }
+
+  /** A workspace's flows and rooms, oldest first, each with what it has settled so far. */
+  async undertakings(workspace: Workspace): Promise<Undertaking[]> {
+    const [{ undertakingOf }, { session }] = [await import("../undertakings/record.ts"), Workspace.handleOf(workspace)];
+    await session.look();
+    const all = [...session.state.undertakings.keys()].flatMap((id) => undertakingOf(id, session.state) ?? []);
+    if (session.journal.held) await session.journal.commit();
+    return all;
   }
 
   /** Every workspace in the database, by name. With a filter, the others are not read. */

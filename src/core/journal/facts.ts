@@ -35,6 +35,7 @@ export const LoopTerms = v.object({
   canAsk: v.optional(v.boolean()),
   maxCostUsd: v.optional(v.string()),
   maxTokens: v.optional(v.number()),
+  loopTimeoutMs: v.optional(v.number()),
   maxChildren: v.optional(v.number()),
   maxDepth: v.optional(v.number()),
   /** The limits above that the operator's policy lowered when the loop was delegated. */
@@ -44,6 +45,8 @@ export const LoopTerms = v.object({
   /** Set for a passage of a flow, or a turn in a room. */
   purpose: v.optional(v.picklist(["passage", "room-turn"])),
   room: v.optional(v.string()),
+  /** It has no tools: one model call is all of it. */
+  single: v.optional(v.boolean()),
   /** The host's own, for the system message. */
   instructions: v.optional(v.string()),
   /** The answer must be JSON, in this JSON Schema where one is known, or in one of those that are `named`. */
@@ -304,6 +307,8 @@ export const WorkspaceFact = v.variant("type", [
   /** Of the first batch's first child. */
   fact("branch.staged", { stage: v.picklist(["entered", "stranded"]) }),
   fact("branch.closed", { worker: v.string() }),
+  /** A step of a flow or a room, which only that layer reads. */
+  fact("undertaking", { id: v.string(), fact: v.unknown() }),
   /** The row that tells others of a change to a shared entry. */
   fact("announced", { by: v.string(), draft: Draft }),
   /** The `members` definitions that a worker has enabled. */

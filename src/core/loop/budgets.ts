@@ -1,11 +1,11 @@
 import type { Estimate } from "../accounting/bill.ts";
 import type { Problem } from "../contracts/result.ts";
-import type { Rules } from "../decisions/governor.ts";
+
 import { type Bound, boundOn, pastBound } from "../effects/bounds.ts";
 import type { Payer } from "../effects/context.ts";
 import type { Route } from "../models/routes.ts";
 import type { Prices } from "../ports/provider.ts";
-import { sizeOf } from "../settings/limits.ts";
+
 import { plural } from "../text/characters.ts";
 import type { LoopContext } from "./context.ts";
 
@@ -19,14 +19,13 @@ export interface Allowance extends Estimate {
 
 /** Why the loop may take no further turn, if so. */
 export function outOfTurns({ loop, rules, activeMs }: LoopContext): Problem | undefined {
-  const turns = boundOn("maxTurns", loop.terms, rules);
+  const [turns, time] = [boundOn("maxTurns", loop.terms, rules), boundOn("loopTimeoutMs", loop.terms, rules)];
   if (loop.modelTurns >= turns.size)
     return pastBound(turns, 429, "max-turns", `The loop has used its ${plural(turns.size, "turn")}.`);
-  return activeMs() >= sizeOf("loopTimeoutMs", rules.settings.loopTimeoutMs) ? overdue(rules) : undefined;
+  return activeMs() >= time.size ? overdue(time) : undefined;
 }
 
-export function overdue(rules: Rules): Problem {
-  const time = boundOn("loopTimeoutMs", {}, rules);
+export function overdue(time: Bound): Problem {
   return pastBound(time, 504, "loop-timeout", `The loop has worked for ${time.size} ms, which is its limit.`);
 }
 

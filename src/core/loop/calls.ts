@@ -90,7 +90,7 @@ async function request(route: Route, call: Call, context: LoopContext): Promise<
     maxOutputTokens: ifKnown(cleared.maxOutputTokens),
     timeoutMs: settings.providerTimeoutMs,
     signal,
-    onDelta: judge ? context.onDelta : () => {},
+    onDelta: judge || loop.terms.single ? context.onDelta : () => {},
   });
   // A host's own provider may not heed the signal.
   const { outcome, accounting } =

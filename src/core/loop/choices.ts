@@ -4,6 +4,8 @@ import { refuse } from "../decisions/refusals.ts";
 import { type Route, stored } from "../models/routes.ts";
 import { sectionsOnOffer } from "../packet/sections.ts";
 import { weightOf } from "../text/characters.ts";
+import { outOfTurns, overspent } from "./budgets.ts";
+import { endLoop, halt } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
 import { routesOnOffer, selectRoute } from "./routing.ts";
 
@@ -12,17 +14,19 @@ import { routesOnOffer, selectRoute } from "./routing.ts";
 const placeOf = ({ team }: LoopContext): Fields => ({ purpose: team.purpose, depth: team.depth });
 
 /** Settles a new loop's model, sections and schema. They are asked once, so that its packets keep their prefix. */
-export async function chooseTerms(context: LoopContext): Promise<Result<void>> {
+async function chooseTerms(context: LoopContext): Promise<Result<void>> {
   const { loop, self, team, routes } = context;
   const length = loop.prompts.reduce((sum, { text }) => sum + text.length, self.sent.logLength);
   const about = { purpose: team.purpose, "token-estimate": weightOf(length) };
   const route = await selectRoute(routes[0] as Route, about, context);
   if (!route.ok) return route;
 
-  const sections = await context.decide("assemble-prompt", () => ({
-    candidates: sectionsOnOffer(loop.terms),
-    context: placeOf(context),
-  }));
+  const sections = loop.terms.single
+    ? ok(undefined)
+    : await context.decide("assemble-prompt", () => ({
+        candidates: sectionsOnOffer(loop.terms),
+        context: placeOf(context),
+      }));
   if (!sections.ok) return sections;
 
   const { named } = loop.terms.output ?? {};
@@ -41,6 +45,17 @@ export async function chooseTerms(context: LoopContext): Promise<Result<void>> {
   };
   if (Object.values(chosen).some(Boolean)) context.record({ type: "chosen", chosen });
   return done;
+}
+
+/** Whether the loop may take another turn. If not, it has been ended or set aside. */
+export async function mayBegin(context: LoopContext): Promise<boolean> {
+  const { refusal } = context.rules;
+  if (refusal) return halt(context, refusal).then(() => false);
+  const spent = outOfTurns(context) ?? overspent(context);
+  const chosen = !spent && context.loop.turns === 0 ? await chooseTerms(context) : done;
+  const cause = spent ?? (chosen.ok ? undefined : chosen.problem);
+  if (cause) await endLoop(context, cause);
+  return !cause;
 }
 
 /** After an answer that does not fit its schema: whether the model, or another, may try again. */

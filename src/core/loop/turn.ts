@@ -7,20 +7,22 @@ import { textResource } from "../resources/stored.ts";
 
 import { weightOf } from "../text/characters.ts";
 import { openPaths, openWithArrivals } from "./arrivals.ts";
-import { outOfTurns, overspent } from "./budgets.ts";
-import { chooseNextStep, chooseTerms } from "./choices.ts";
+
+import { chooseNextStep, mayBegin } from "./choices.ts";
 import { closeTurn, endLoop, halt } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
 import { dispose, rowsOfTurn } from "./gate.ts";
 import { budgetOf, infer } from "./inference.ts";
 import { layOut, type Program } from "./program.ts";
 import { runSteps } from "./runner.ts";
+import { takeSingleTurn } from "./single.ts";
 import { idleness, score } from "./strikes.ts";
 import { turnZero } from "./turn-zero.ts";
 
 /** Takes the loop one turn further. A turn that was stopped part-way goes on from its last recorded fact. */
 export async function takeTurn(context: LoopContext): Promise<void> {
   const { loop, signal } = context;
+  if (loop.terms.single) return takeSingleTurn(context);
   if (!loop.turn) await begin(context);
   else await lookAround(context);
   if (loop.turn && !loop.turn.program && !signal.aborted) await infer(context);
@@ -48,11 +50,7 @@ async function lookAround(context: LoopContext): Promise<void> {
 
 async function begin(context: LoopContext): Promise<void> {
   const { loop, self, streams } = context;
-  if (context.rules.refusal) return halt(context, context.rules.refusal);
-  const spent = outOfTurns(context) ?? overspent(context);
-  if (spent) return endLoop(context, spent);
-  const chosen = loop.turns === 0 ? await chooseTerms(context) : undefined;
-  if (chosen && !chosen.ok) return endLoop(context, chosen.problem);
+  if (!(await mayBegin(context))) return;
 
   const turnScoped = streams.live.filter(({ timeout }) => timeout === 0);
   await streams.stop(turnScoped, problem(499, "turn-ended", "It was stopped because its turn ended."));

@@ -329,7 +329,7 @@ export class WorkerState {
     loop.turn = undefined;
     loop.activeMs = activeMs;
     if (kind !== "inference") return;
-    if (turn.program || turn.refused > 0) {
+    if (turn.program || turn.refused > 0 || (loop.terms.single && turn.asides)) {
       loop.modelTurns++;
       loop.recovering = !turn.program;
     }

@@ -35,6 +35,9 @@ export class WorkspaceState {
   /** Each worker's enabled `members` definitions. */
   readonly members = new Map<string, Of<"members">["rules"]>();
 
+  /** The facts of each flow and room, by its id. */
+  readonly undertakings = new Map<string, unknown[]>();
+
   constructor(id: string) {
     this.id = id;
     this.name = id;
@@ -50,6 +53,7 @@ export class WorkspaceState {
       else if (fact.type === "announced") this.announcements.push(fact);
       else if (fact.type === "live") this.#setLive(fact);
       else if (fact.type === "members") this.members.set(fact.worker, fact.rules);
+      else if (fact.type === "undertaking") this.#factsOf(fact.id).push(fact.fact);
       else applyToBatches(this.batches, fact);
     });
   }
@@ -63,6 +67,12 @@ export class WorkspaceState {
     const was = this.isUnfinished;
     this.live[live ? "add" : "delete"](name);
     if (this.isUnfinished && !was) this.spells++;
+  }
+
+  #factsOf(undertaking: string): unknown[] {
+    const facts = this.undertakings.get(undertaking) ?? [];
+    this.undertakings.set(undertaking, facts);
+    return facts;
   }
 
   parentOf(name: string): string | undefined {

@@ -1,10 +1,10 @@
 import type { Problem } from "../contracts/result.ts";
-import type { Rules } from "../decisions/governor.ts";
+import { type Bound, boundOn } from "../effects/bounds.ts";
 import { overdue } from "../loop/budgets.ts";
 import { endLoop } from "../loop/closing.ts";
 import type { Equipment, LoopContext } from "../loop/context.ts";
 import { sleepUntilWoken } from "../loop/park.ts";
-import { limitOf } from "../settings/settings.ts";
+
 import type { Loop } from "../state/loop.ts";
 import { contextFor, followChoice } from "./context.ts";
 import { settleLeftovers } from "./leftovers.ts";
@@ -23,12 +23,14 @@ export class Drive {
   #stopped: { reason: Problem; how: "ends" | "pauses" } | undefined;
 
   constructor(worker: Worker, loop: Loop, equipment: Equipment, onFinished: () => void) {
-    const rules = (): Rules => worker.rulesOver(loop);
-    const limitMs = (): number => limitOf(rules().settings.loopTimeoutMs);
+    const time = (): Bound => boundOn("loopTimeoutMs", loop.terms, worker.rulesOver(loop));
     this.#worker = worker;
     this.loop = loop;
-    this.#stopwatch = new Stopwatch(worker.session.services.system, loop.activeMs, limitMs, () =>
-      this.stop(overdue(rules()), "ends"),
+    this.#stopwatch = new Stopwatch(
+      worker.session.services.system,
+      loop.activeMs,
+      () => time().size,
+      () => this.stop(overdue(time()), "ends"),
     );
     // Deferred by a tick, so that whoever started it can stop it before it does anything.
     this.finished = Promise.resolve()

@@ -1,14 +1,15 @@
 import { deferred } from "../contracts/waiting.ts";
-import type { RunEvent } from "../workers/events.ts";
 
 /** An event counts for one, and one more for each kilobyte of text in it. */
 const CAPACITY = 4_096;
 const JOINED_TEXT = 16 * 1024;
 
-const costOf = (event: RunEvent<unknown>): number => 1 + ("text" in event ? event.text.length >> 10 : 0);
+type Queued = { type: string; text?: string };
 
-function joined<Output>(last: RunEvent<Output> | undefined, next: RunEvent<Output>): RunEvent<Output> | undefined {
-  if (!last || !("text" in last && "text" in next) || last.text.length > JOINED_TEXT) return undefined;
+const costOf = ({ text = "" }: Queued): number => 1 + (text.length >> 10);
+
+function joined<Event extends Queued>(last: Event | undefined, next: Event): Event | undefined {
+  if (last?.text === undefined || next.text === undefined || last.text.length > JOINED_TEXT) return undefined;
   const sourceOf = ({ text: _text, ...source }: typeof last): string => Object.values(source).join();
   return last.type !== "outside" && sourceOf(last) === sourceOf(next)
     ? { ...last, text: last.text + next.text }
@@ -16,13 +17,13 @@ function joined<Output>(last: RunEvent<Output> | undefined, next: RunEvent<Outpu
 }
 
 /** Events that nobody has read yet. When it is full the oldest go, requests aside, and a `dropped` event says so. */
-export class EventQueue<Output> {
-  #events: RunEvent<Output>[] = [];
+export class EventQueue<Event extends Queued> {
+  #events: Event[] = [];
   #cost = 0;
   #dropped = 0;
   #arrival: ReturnType<typeof deferred<void>> | undefined;
 
-  push(event: RunEvent<Output>): void {
+  push(event: Event): void {
     const both = joined(this.#events.at(-1), event);
     const replaced = both && this.#events.pop();
     this.#events.push(both ?? event);
@@ -34,8 +35,8 @@ export class EventQueue<Output> {
 
   /** Streamed text goes first: the rows will say the same. */
   #shed(): void {
-    const isStreamed = (event: RunEvent<Output>): boolean => "text" in event;
-    const isExpendable = ({ type }: RunEvent<Output>): boolean => !["proposal", "question", "end"].includes(type);
+    const isStreamed = (event: Event): boolean => "text" in event;
+    const isExpendable = ({ type }: Event): boolean => !["proposal", "question", "end"].includes(type);
     for (const mayGo of [isStreamed, isExpendable]) {
       this.#events = this.#events.filter((event) => {
         if (this.#cost <= CAPACITY / 2 || !mayGo(event)) return true;
@@ -46,16 +47,20 @@ export class EventQueue<Output> {
     }
   }
 
-  async take(): Promise<RunEvent<Output>> {
+  async *untilEnd(): AsyncGenerator<Event | { type: "dropped"; count: number }> {
     for (;;) {
       const count = this.#dropped;
       this.#dropped = 0;
-      if (count > 0) return { type: "dropped", count };
+      if (count > 0) yield { type: "dropped", count };
       const event = this.#events.shift();
-      this.#cost -= event ? costOf(event) : 0;
-      if (event) return event;
-      this.#arrival ??= deferred();
-      await this.#arrival.promise;
+      if (event) {
+        this.#cost -= costOf(event);
+        yield event;
+        if (event.type === "end") return;
+      } else {
+        this.#arrival ??= deferred();
+        await this.#arrival.promise;
+      }
     }
   }
 }

@@ -2,6 +2,7 @@ import { billOf } from "../accounting/bill.ts";
 import { notice } from "../contracts/notice.ts";
 import { FencelineError, messageOf, type Problem, problem, refusal } from "../contracts/result.ts";
 import { deferred } from "../contracts/waiting.ts";
+import type { LoopTerms } from "../journal/facts.ts";
 import { type Loop, schemaNameOf } from "../state/loop.ts";
 import type { Listener, Request } from "../workers/audience.ts";
 import type { RunEvent, RunResult } from "../workers/events.ts";
@@ -14,6 +15,9 @@ import { markCarriedOn, requestEvent } from "./requests.ts";
 import { equip, newTerms, type RunOptions, refuseOtherTerms, schemaIn } from "./terms.ts";
 
 const CANCELLED = problem(499, "cancelled", "The run was cancelled.");
+
+/** What a new loop is part of, if a flow or a room starts it. */
+type Part = Pick<LoopTerms, "purpose" | "room" | "single">;
 
 /** Where in its conversation a run began to follow. */
 export interface RunStart {
@@ -40,7 +44,8 @@ export class LoopRun<Output> implements Run<Output> {
   readonly #handle: Handle;
   readonly #session: Session;
   readonly #options: RunOptions<Output>;
-  readonly #events = new EventQueue<Output>();
+  readonly #part: Part;
+  readonly #events = new EventQueue<RunEvent<Output>>();
   /** The requests that it has passed on, each with whether its handler has thrown. */
   readonly #offered = new Map<string, boolean>();
   readonly #outcome: Promise<RunResult<Output>>;
@@ -52,11 +57,18 @@ export class LoopRun<Output> implements Run<Output> {
   #cancelled: Problem | undefined;
 
   /** With no prompt it resumes the unfinished loop. */
-  constructor(handle: Handle, conversation: string, prompt: string | undefined, options: RunOptions<Output>) {
+  constructor(
+    handle: Handle,
+    conversation: string,
+    prompt: string | undefined,
+    options: RunOptions<Output>,
+    part: Part = {},
+  ) {
     const { session } = handle;
     this.#handle = handle;
     this.#session = session;
     this.#options = options;
+    this.#part = part;
     this.#listener = {
       conversation,
       onEvent: (event) => this.#events.push(event),
@@ -112,10 +124,7 @@ export class LoopRun<Output> implements Run<Output> {
     if (this.#reading !== "not yet") throw refusal(409, "already-read", "A run's events can be read only once.");
     this.#reading = "now";
     try {
-      for (let event = await this.#events.take(); ; event = await this.#events.take()) {
-        yield event;
-        if (event.type === "end") return;
-      }
+      yield* this.#events.untilEnd();
     } finally {
       this.#reading = "no longer";
       if (!this.#options.onProposal && !this.#options.onQuestion)
@@ -151,7 +160,10 @@ export class LoopRun<Output> implements Run<Output> {
     const [options, { services }, { state }] = [this.#options, this.#session, worker];
     if (prompt !== undefined && (typeof prompt !== "string" || !prompt.trim()))
       throw refusal(400, "empty-prompt", "The prompt is empty.");
-    const terms = prompt === undefined || state.loop ? undefined : await newTerms(options, state.preferences, services);
+    const terms =
+      prompt === undefined || state.loop
+        ? undefined
+        : { ...(await newTerms(options, state.preferences, services)), ...this.#part };
     await this.#handle.markUsed();
 
     // No `await` from here to the drive: the loop that is joined must be the one that was checked.

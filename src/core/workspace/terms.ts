@@ -47,6 +47,7 @@ export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   maxTurns?: number;
   maxCostUsd?: number | string;
   maxTokens?: number;
+  loopTimeoutMs?: number;
   /** Your own instructions for this loop, which go in the system message. */
   instructions?: string;
   /** One of the operator's derived capability sets. The loop can do nothing outside it, and stops if it lapses. */
@@ -80,6 +81,7 @@ const OPTIONS = [
   "maxTurns",
   "maxCostUsd",
   "maxTokens",
+  "loopTimeoutMs",
   "instructions",
   "grant",
 ];
@@ -106,12 +108,12 @@ function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<Lo
       "`promptId`, `instructions` and `grant` are strings, and `openPaths` a list of them.",
     );
   }
-  const { proposals, effort, maxTurns, maxCostUsd, maxTokens, capabilities, grant, instructions } =
+  const { proposals, effort, maxTurns, maxCostUsd, maxTokens, loopTimeoutMs, capabilities, grant, instructions } =
     options as RunOptions<unknown>;
   const asked = unwrap(
     readSettings(
       { proposals: settings.proposals, effort: settings.effort },
-      { proposals, effort, maxTurns, maxCostUsd, maxTokens, capabilities },
+      { proposals, effort, maxTurns, maxCostUsd, maxTokens, loopTimeoutMs, capabilities },
     ),
   );
   const values = { maxTurns: asked.maxTurns, maxCostUsd: asked.maxCostUsd, maxTokens: asked.maxTokens };
@@ -124,6 +126,7 @@ function limitsOf(options: RunOptions<unknown>, { settings }: Services): Omit<Lo
     canAsk: Boolean(options.onQuestion ?? options.questions),
     maxCostUsd: lowered.maxCostUsd,
     maxTokens: lowered.maxTokens < 0 ? undefined : lowered.maxTokens,
+    loopTimeoutMs: loopTimeoutMs && asked.loopTimeoutMs,
     grant,
     instructions,
   };

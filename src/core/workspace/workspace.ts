@@ -51,6 +51,11 @@ export class Workspace {
     this.#handle = handle;
   }
 
+  /** @internal */
+  static handleOf(workspace: Workspace): Handle {
+    return workspace.#handle;
+  }
+
   get name(): string {
     return this.#handle.name;
   }

@@ -1,0 +1,68 @@
+import { billOf, Spend } from "../accounting/bill.ts";
+import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
+import { ok, type Result } from "../contracts/result.ts";
+import type { Rules } from "../decisions/governor.ts";
+import { type Bound, boundOn, pastBound } from "../effects/bounds.ts";
+import { sizeOf } from "../settings/limits.ts";
+import type { Terms } from "./record.ts";
+
+const KINDS = { maxTurns: "max-turns", maxCostUsd: "max-cost", maxTokens: "max-tokens", loopTimeoutMs: "loop-timeout" };
+type Measure = keyof typeof KINDS;
+const MEASURES = Object.keys(KINDS) as Measure[];
+
+export type Limits = Pick<Terms, Measure>;
+
+/** What some work took, here or on another node. */
+export interface Charge {
+  requests: readonly RequestAccounting[];
+  turns: number;
+  activeMs: number;
+}
+
+/** Each limit at the lowest that any of these gives it. */
+export function leastOf(...all: readonly Partial<Record<Measure, number | string>>[]): Limits {
+  const entries = MEASURES.flatMap((name) => {
+    const size = Math.min(...all.map((limits) => sizeOf(name, limits[name])));
+    return size === Infinity ? [] : [[name, name === "maxCostUsd" ? size.toFixed(12).replace(/\.?0+$/, "") : size]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** One budget over all the passages of an undertaking, so that repeating a step buys no more than one loop could have. */
+export class Budget {
+  readonly #requests: RequestAccounting[] = [];
+  readonly #spend = new Spend();
+  #turns = 0;
+  #activeMs = 0;
+
+  charge({ requests, turns, activeMs }: Charge): void {
+    this.#requests.push(...requests);
+    for (const request of requests) this.#spend.add(request);
+    this.#turns += turns;
+    this.#activeMs += activeMs;
+  }
+
+  get usage(): Accounting {
+    return billOf(this.#requests);
+  }
+
+  #left({ name, size }: Bound): number {
+    if (size === Infinity) return size;
+    if (name === "maxCostUsd") return this.#spend.unpriced ? 0 : this.#spend.dollarsLeft(size, 0);
+    if (name === "maxTokens") return this.#spend.uncounted ? 0 : this.#spend.tokensLeft(size, 0);
+    return size - (name === "maxTurns" ? this.#turns : this.#activeMs);
+  }
+
+  /** What the next passage may use, under the undertaking's own terms and the rules in force. */
+  remainder(terms: Limits, rules: Rules): Result<Limits> {
+    const bounds = MEASURES.map((name) => boundOn(name, terms, rules));
+    const spent = bounds.find((bound) => this.#left(bound) <= 0);
+    if (!spent) return ok(leastOf(Object.fromEntries(bounds.map((bound) => [bound.name, this.#left(bound)]))));
+    const isUnknown =
+      spent.name === "maxCostUsd" ? this.#spend.unpriced : spent.name === "maxTokens" && this.#spend.uncounted;
+    const detail = isUnknown
+      ? `What the passages so far have used is not known, so the limit ${spent.name} cannot be kept.`
+      : `The passages so far have used up ${spent.name}, which is ${spent.size}.`;
+    return { ok: false, problem: pastBound(spent, 429, KINDS[spent.name as Measure], detail) };
+  }
+}
