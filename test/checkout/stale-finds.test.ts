@@ -47,14 +47,13 @@ test.each([
   ["a worker", "(**) /retryDelay/", 30_000],
   ["the index", "(**) ~retryDelay", 3],
 ])("numbers that %s listed hold until someone else changes the file", async (_, find, padding) => {
-  const { model, one } = await scene("", code(padding), "f.ts");
-  const lineOf = async () => {
+  const outcomes = [];
+  for (const isChanged of [false, true]) {
+    const { model, one } = await scene("", code(padding), "f.ts");
     const [[listed]] = found(await model(`FIND ${find}`));
     expect(listed).not.toHaveProperty("version");
-    return /^<(\d+)/.exec(listed.region)?.[1];
-  };
-  expect(kindOf(await model(`EDIT (f.ts) <${await lineOf()}>`, "retryDelay();"))).toBe("200");
-  const line = await lineOf();
-  await one("EDIT (f.ts) <0>", "// new");
-  expect(kindOf(await model(`EDIT (f.ts) <${line}>`, "// mine"))).toBe(STALE);
+    if (isChanged) await one("EDIT (f.ts) <0>", "// new");
+    outcomes.push(kindOf(await model(`EDIT (f.ts) <${/\d+/.exec(listed.region)}>`, "// mine")));
+  }
+  expect(outcomes).toEqual(["200", STALE]);
 });
