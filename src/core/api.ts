@@ -22,6 +22,7 @@ export type { ModelChoice } from "./models/routes.ts";
 export type { EnvelopeLimits } from "./policy/declarations/envelope.ts";
 export type { GuardTerms } from "./policy/declarations/guards.ts";
 export type { EnvelopeOptions, Term } from "./policy/drafts.ts";
+export type { Explanation, Inspection, SectionRow, SectionRows, Simulation } from "./policy/inspection/index.ts";
 export type { Activated, Operator } from "./policy/operator.ts";
 export type { ActivationPlan, PlanOptions } from "./policy/packages/plan.ts";
 export type { Installed, LooseSignatures, Policy, PolicyFiles } from "./policy/policy.ts";

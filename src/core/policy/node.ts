@@ -12,6 +12,7 @@ import { Ledger } from "./attention/ledger.ts";
 import { authorize } from "./authorize.ts";
 import { PolicyFact } from "./facts.ts";
 import { type InForce, inForce, type Live, liveGenerations, type Snapshot, snapshotOf } from "./in-force.ts";
+import type { SectionRows } from "./inspection/entries.ts";
 import { type Opened, openPackage, type PackagePorts } from "./packages/open.ts";
 import { rulesFor } from "./rules.ts";
 import { PolicyState } from "./state.ts";
@@ -21,6 +22,8 @@ export interface PolicyPorts extends PackagePorts {
   storage: PatientStorage & Pick<Storage, "list">;
   /** The engine's own. */
   settings: Settings;
+  /** What the layers above add to the views. A section that is left out is reported as unavailable. */
+  sections?(): Promise<SectionRows>;
 }
 
 /** No workspace's name has a colon, so none of their blobs can have such a key. */

@@ -6,6 +6,11 @@ import { encode } from "../text/encoding.ts";
 import { planFor } from "./activation.ts";
 import { admitFact, audited } from "./admission.ts";
 import { ACTIVATION, INSTALLATION, type Report, SignedFact, TRIAL } from "./facts.ts";
+import type { Inspection } from "./inspection/entries.ts";
+import { type Explanation, explain } from "./inspection/explain.ts";
+import { graph } from "./inspection/graph.ts";
+import { inspect } from "./inspection/inspect.ts";
+import { type Simulation, simulate } from "./inspection/simulate.ts";
 import { type PolicyNode, packageKey } from "./node.ts";
 import { Operator } from "./operator.ts";
 import { conform } from "./packages/conformance.ts";
@@ -122,6 +127,26 @@ export class Policy {
   async plan(name: string, options: PlanOptions = {}): Promise<ActivationPlan> {
     await this.#node.catchUp();
     return unwrap(await planFor(name, options, this.#node));
+  }
+
+  /** What is in force, who said so, and what it has refused. No view holds a prompt, a secret, a signature or content. */
+  inspect(): Promise<Inspection> {
+    return inspect(this.#node);
+  }
+
+  /** A setting, a fixed limit, a hook, a refusal code, or any ref or name from `inspect`. Default: the last refusal. */
+  async explain(subject?: string): Promise<Explanation> {
+    return unwrap(explain(await this.inspect(), subject));
+  }
+
+  /** The projection as a Mermaid flowchart. */
+  async graph(): Promise<string> {
+    return graph(await this.inspect());
+  }
+
+  /** Replays recorded offers against a package, given as its text or an installed name or digest. It stores nothing. */
+  async simulate(subject: string): Promise<Simulation> {
+    return unwrap(await simulate(subject, this.#node));
   }
 
   /** For a document that is signed elsewhere. It is good for five minutes, until any other policy is stored. */
