@@ -41,6 +41,7 @@ describe.each(adapters)("%s", (_, create) => {
     await storage.append(batch("b", { s: 1 }, { sync: true }));
     expect(await storage.read("s", 0)).toEqual(ok(['"a"', '"b"']));
     expect(await storage.read("s", 1)).toEqual(ok(['"b"']));
+    expect(await storage.read("s", 0, 1)).toEqual(ok(['"a"']));
     expect(await storage.read("s", 9)).toEqual(ok([]));
     expect(await storage.read("t", 0)).toEqual(ok(['"a"']));
     expect(await storage.read("unknown", 0)).toEqual(ok([]));
@@ -90,6 +91,24 @@ describe.each(adapters)("%s", (_, create) => {
     expect(await storage.list("")).toEqual(ok([]));
     expect(await attempt("you")).toBe("ok");
     expect(await attempt("me")).toBe("409 lease-lost");
+  });
+
+  test("a batch is stored only while the stream that it names as unmoved has not grown", async () => {
+    const storage = await open();
+    const fenced = (id: string, positions: Record<string, number>, position: number) =>
+      storage.append(batch(id, positions, { unmoved: { stream: "fence", position } })).then(outcome);
+    expect(await fenced("a", { s: 0 }, 0)).toBe("ok");
+    await storage.append(batch("moves", { fence: 0 }));
+    expect(await fenced("a", { s: 0 }, 0)).toBe("ok");
+    expect(await fenced("nothing", {}, 0)).toBe("ok");
+    expect(await Promise.all([fenced("b", { s: 1, t: 0 }, 0), fenced("c", { s: 1 }, 1)])).toEqual([
+      "409 position-moved",
+      "ok",
+    ]);
+    const together = [storage.append(batch("again", { fence: 1 })).then(outcome), fenced("d", { s: 2 }, 1)];
+    expect(await Promise.all(together)).toEqual(["ok", "409 position-moved"]);
+    expect(await storage.read("s", 0)).toEqual(ok(['"a"', '"c"']));
+    expect(await storage.list("")).toEqual(ok(["fence", "s"]));
   });
 
   test("concurrent batches succeed or fail alone, in the order they were sent", async () => {

@@ -34,7 +34,16 @@ const insertSql = (rows: number): string => `
 function statementsFor(batches: readonly PackedBatch[]): InStatement[] {
   const statements: InStatement[] = [];
   const rows: InValue[][] = [];
+  const insert = (): void => {
+    while (rows.length > 0) {
+      const some = rows.splice(0, ROWS_PER_INSERT);
+      statements.push({ sql: insertSql(some.length), args: some.flat() });
+    }
+  };
+  const written = new Set<string>();
   for (const { id, appends, lease, unmoved } of batches) {
+    // An insert's checks do not see its own rows.
+    if (unmoved && written.delete(unmoved.stream)) insert();
     const checks = [
       lease?.name ?? null,
       lease?.holder ?? null,
@@ -44,12 +53,10 @@ function statementsFor(batches: readonly PackedBatch[]): InStatement[] {
     for (const { stream, position, body } of appends) {
       if (position === 0) statements.push({ sql: "INSERT OR IGNORE INTO streams (name) VALUES (?)", args: [stream] });
       rows.push([stream, BigInt(position), id, body, ...checks]);
+      written.add(stream);
     }
   }
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-    const some = rows.slice(start, start + ROWS_PER_INSERT);
-    statements.push({ sql: insertSql(some.length), args: some.flat() });
-  }
+  insert();
   return statements;
 }
 

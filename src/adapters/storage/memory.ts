@@ -41,8 +41,8 @@ export function memoryStorage(): Storage {
 
   return {
     append: whileOpen(append),
-    read: whileOpen((stream, position) => {
-      const rows = rowsOf(stream).slice(position);
+    read: whileOpen((stream, position, limit = Infinity) => {
+      const rows = rowsOf(stream).slice(position, position + limit);
       return ok(rows.map(({ record }) => record));
     }),
     list: whileOpen((prefix) => ok([...streams.keys()].filter((name) => name.startsWith(prefix)).sort())),

@@ -8,7 +8,7 @@ import { bodiesIn, dropPieces } from "./bodies.ts";
 import { groupCommits, type PackedAppend } from "./commits.ts";
 import type { Database } from "./database.ts";
 import type { Packing } from "./packing.ts";
-import { leaseLost, storageClosed } from "./problems.ts";
+import { damaged, leaseLost, storageClosed } from "./problems.ts";
 import { STREAM_FROM } from "./schema.ts";
 
 /** A page ends at whichever it reaches first. A server refuses to send an answer of 10 MB. */
@@ -16,10 +16,10 @@ const PAGE = { rows: 1000, bytes: 2 << 20 };
 
 // The inner queries look only at lengths, so a body that is left for the next page is not loaded.
 const SELECT_RECORDS = `
-  SELECT body FROM records WHERE key IN (
+  SELECT body, key & 0xffffffff FROM records WHERE key IN (
     SELECT key FROM (
       SELECT key, sum(size) OVER (ORDER BY key) - size AS ahead
-      FROM (SELECT key, length(body) AS size FROM records WHERE ${STREAM_FROM} ORDER BY key LIMIT ${PAGE.rows})
+      FROM (SELECT key, length(body) AS size FROM records WHERE ${STREAM_FROM} ORDER BY key LIMIT ?3)
     ) WHERE ahead < ${PAGE.bytes}
   ) ORDER BY key`;
 
@@ -87,14 +87,15 @@ function callsOn(database: Database, packing: Packing, store: BlobStore | undefi
     return commit({ ...batch, appends });
   }
 
-  async function read(stream: string, position: number): Promise<Result<string[]>> {
+  async function read(stream: string, position: number, limit = Infinity): Promise<Result<string[]>> {
     const records: string[] = [];
     for (;;) {
-      const args = [stream, BigInt(position + records.length)];
+      const args = [stream, BigInt(position + records.length), BigInt(Math.min(PAGE.rows, limit - records.length))];
       const page = rowsOf(await database.read([{ sql: SELECT_RECORDS, args }]));
       if (!page.ok) return page;
       let bytes = 0;
       for (const row of page.value) {
+        if (Number(row[1]) !== position + records.length) return damaged(database.path);
         const record = await restore(ownerOf(stream), row[0]);
         if (!record.ok) return record;
         records.push(decode(record.value));

@@ -34,8 +34,8 @@ export interface Lease {
 export interface Storage {
   /** Stores all of the batch or none: 409 `position-moved` or 409 `lease-lost`. */
   append(batch: Batch): Promise<Result<void>>;
-  /** The records from `position` on. An unknown stream is empty. */
-  read(stream: string, position: number): Promise<Result<string[]>>;
+  /** The records from `position` on, at most `limit`. An unknown stream is empty; a damaged or missing record is a 422. */
+  read(stream: string, position: number, limit?: number): Promise<Result<string[]>>;
   /** The names of the streams that start with `prefix`, sorted. */
   list(prefix: string): Promise<Result<string[]>>;
   delete(stream: string): Promise<Result<void>>;
