@@ -11,7 +11,14 @@ test("the import check finds each kind of fault", async () => {
     "src/core/x/a.ts": 'import "node:fs"; import "../y/a.ts"; export const now = Date.now() + Math.random();',
     "src/core/y/a.ts": 'import "../x/a.ts"; export const later = () => import("../../adapters/z/a.ts");',
     "src/adapters/z/a.ts": 'import "node:fs"; export const now = Date.now();',
-    "runtimes/a.ts": "",
+    "src/core/x/b.ts":
+      'import "../policy/a.ts"; import type { A } from "../rooms/a.ts"; export const now = new Date();',
+    "src/core/x/c.ts": 'import "ulid"; export const then = new Date(Date.parse("2030-01-01"));',
+    "src/core/flows/a.ts": 'import "../policy/a.ts";',
+    "src/core/engine/a.ts": 'import "../policy/a.ts";',
+    "src/core/api.ts": 'import "./policy/a.ts";',
+    "src/adapters/z/b.ts": 'import "../../core/policy/a.ts";',
+    "runtimes/a.ts": 'import "../src/core/policy/a.ts";',
   });
   const { code, stdout } = await user(root).fenceline([root], { command: ["node", CHECK] });
   expect(code).toBe(1);
@@ -20,6 +27,9 @@ test("the import check finds each kind of fault", async () => {
     "src/core/x/a.ts must be pure, but imports node:fs",
     "src/core/x/a.ts must be pure, but uses Date",
     "src/core/x/a.ts must be pure, but uses Math.random",
+    "src/core/x/b.ts imports src/core/policy/a.ts, past the decision port",
+    "src/core/x/b.ts imports src/core/rooms/a.ts, past the decision port",
+    "src/core/x/b.ts must be pure, but uses Date",
     "src/core/y/a.ts imports src/adapters/z/a.ts, against the direction of the layers",
     "src/parser/a.ts imports src/core/x/a.ts, against the direction of the layers",
   ]);

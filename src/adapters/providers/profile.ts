@@ -1,15 +1,11 @@
+import { locationAt } from "../../core/models/location.ts";
 import type { Prices } from "../../core/ports/provider.ts";
 import type { Route } from "./route.ts";
 
 // What an operator's policy can know of a model without asking it.
 
-const NEARBY = /^(localhost|\[::1\]|\[f[cd]\w\w:.*\]|(127|10)(\.\d+){3}|(192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+){2})$/;
-
-/** Ollama passes a model with such a tag on to its own hosted service. */
-const IS_RELAYED = /[:-]cloud$/;
-
 export const locationOf = ({ stated, origin, model }: Route): "local" | "remote" =>
-  stated?.location ?? (NEARBY.test(new URL(origin).hostname) && !IS_RELAYED.test(model) ? "local" : "remote");
+  stated?.location ?? locationAt(origin, model);
 
 /** From a name such as `qwen3:8b`, `gemma-270m` or `mixtral-8x7b`. */
 export function parametersOf({ stated, model }: Route): number | undefined {

@@ -36,6 +36,12 @@ export interface Estimate {
   dollars: number;
 }
 
+/** The most that a request under way can take. */
+export interface Reservation extends Estimate {
+  /** Resolves once it is known what it took. */
+  settled: Promise<void>;
+}
+
 /** A running total, so that checking a limit does not add up a whole loop every turn. */
 export class Spend {
   /** Some response had no price in dollars, or no count of its tokens. */
@@ -45,7 +51,7 @@ export class Spend {
   /** Of the latest response that had a price. */
   lastDollars = 0;
   /** Requests that are under way, here or below, so that workers side by side do not each spend the same remainder. */
-  readonly underWay = new Set<Estimate>();
+  readonly underWay = new Set<Reservation>();
   #dollars = new Big(0);
 
   add({ cost, outcome, usage = {} }: RequestAccounting): void {

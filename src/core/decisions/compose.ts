@@ -7,7 +7,7 @@ import { type Hook, isMonotonic } from "./hooks.ts";
 import { answerTo, type Offer } from "./offer.ts";
 import { lowest, type Outcome, VERDICTS } from "./outcomes.ts";
 import type { Producer } from "./producers.ts";
-import type { RefusalCode } from "./refusals.ts";
+import { codeOf, type RefusalCode } from "./refusals.ts";
 import { type Admitted, refuseOffer, validate } from "./validate.ts";
 
 /** What one producer did. With neither `outcome` nor `code`, it left the matter to others. */
@@ -81,13 +81,18 @@ export async function compose<H extends Hook>(
     refuseOffer(offer, "producer/budget-unavailable", "there is no time for all of its producers.", ref);
   if (!reserved) return end(noTime());
 
-  async function consult<T>(producer: Producer, read: (answer: unknown) => Result<T>): Promise<Result<T | undefined>> {
+  /** An advisory producer that fails gives no value. */
+  async function consult<T>(
+    producer: Producer,
+    read: (answer: unknown) => Result<T>,
+    outcomeOf?: (value: T) => Outcome | undefined,
+  ): Promise<Result<T | undefined>> {
     const { ref, backend, mode, package: digest, generation } = producer;
     const began = system.now();
     const answer = reserved?.has(producer) ? await producer.answer(offer) : noTime(ref);
     const result = answer.ok ? read(answer.value) : answer;
-    const code = result.ok ? undefined : (result.problem.code as RefusalCode);
-    contributions.push({ ref, backend, mode, package: digest, generation, ms: system.now() - began, code });
+    const said = result.ok ? { outcome: outcomeOf?.(result.value) } : { code: codeOf(result.problem) };
+    contributions.push({ ref, backend, mode, package: digest, generation, ms: system.now() - began, ...said });
     return result.ok || mode === "required" ? result : ok(undefined);
   }
 
@@ -104,11 +109,13 @@ export async function compose<H extends Hook>(
 
   const admitted: [string, Admitted<H>][] = [];
   for (const producer of inOrder.filter(({ backend }) => backend !== "evidence")) {
-    const decision = await consult(producer, (answer) => validate(offer, answer, producer.ref));
+    const decision = await consult(
+      producer,
+      (answer) => validate(offer, answer, producer.ref),
+      (made) => made?.outcome,
+    );
     if (!decision.ok) return end(decision);
-    if (!decision.value) continue;
-    admitted.push([producer.ref, decision.value]);
-    Object.assign(contributions.at(-1) ?? {}, { outcome: decision.value.outcome });
+    if (decision.value) admitted.push([producer.ref, decision.value]);
   }
   const [first, ...rest] = admitted;
   if (!first || rest.length === 0) return end(ok(first?.[1]));

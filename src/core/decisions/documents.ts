@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { isRecord, parseJson } from "../contracts/json.ts";
 import { type Failure, ok, type Result } from "../contracts/result.ts";
 import { clip, oneLine } from "../text/characters.ts";
+import { encode } from "../text/encoding.ts";
 import { fixed } from "./bounds.ts";
 import { refuse } from "./refusals.ts";
 
@@ -45,7 +46,8 @@ function faultIn(value: unknown, depth: number): "deep" | "broken" | undefined {
 
 /** JSON text that is safe to look into. `what` names it in a refusal. */
 export function readJson(text: string, what: string, boundary: string): Result<unknown> {
-  if (text.length > fixed("documentBytes")) return tooLarge(what, "documentBytes", boundary);
+  const most = fixed("documentBytes");
+  if (text.length > most || encode(text).length > most) return tooLarge(what, "documentBytes", boundary);
   try {
     return ok(JSON.parse(text.replace(/^\uFEFF/, "")));
   } catch (error) {

@@ -1,4 +1,4 @@
-import { done, type Result } from "../contracts/result.ts";
+import { ok, type Result } from "../contracts/result.ts";
 import { refuse } from "./refusals.ts";
 
 export type HookClass = "select" | "select-profile" | "order" | "narrow" | "restrict" | "raise-risk";
@@ -113,12 +113,12 @@ export const isHook = (name: unknown): name is Hook => typeof name === "string" 
 /** These can only take away, so their decisions fold in any order. The others must agree. */
 export const isMonotonic = (name: Hook): boolean => ["narrow", "restrict", "raise-risk"].includes(HOOKS[name].class);
 
-export function checkHook(name: unknown, version: unknown, what: string, boundary: string): Result<void> {
+export function checkHook(name: unknown, version: unknown, what: string, boundary: string): Result<Hook> {
   if (!isHook(name)) {
     const recovery = `The hooks are ${Object.keys(HOOKS).join(", ")}.`;
     return refuse("hook/unknown", `${what} names no hook that this engine has.`, { boundary, recovery });
   }
   return version === HOOK_VERSION
-    ? done
+    ? ok(name)
     : refuse("hook/version-mismatch", `${what} is not for version ${HOOK_VERSION} of ${name}.`, { boundary });
 }

@@ -1,3 +1,4 @@
+import { IMPACTS, type Impact, USUAL_IMPACT } from "../contracts/impact.ts";
 import type { Bounds } from "../ports/sandbox.ts";
 import type { System } from "../ports/system.ts";
 import { PRODUCER_BOUNDS } from "./bounds.ts";
@@ -14,6 +15,9 @@ export interface Question {
   candidates: readonly Candidate[];
   context: Fields;
 }
+
+/** The class below which a decision on risk cannot go. */
+export const floorOf = (context: Fields): Impact => IMPACTS.find((impact) => impact === context.class) ?? USUAL_IMPACT;
 
 /** Where an offer comes from. No producer can change it. */
 export interface Provenance {

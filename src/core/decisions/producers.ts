@@ -1,6 +1,7 @@
 import { parseJson } from "../contracts/json.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import type { Fault, Program, Sandbox } from "../ports/sandbox.ts";
+import { encode } from "../text/encoding.ts";
 import { fixed } from "./bounds.ts";
 import { schemaOf, tooLarge } from "./documents.ts";
 import { answerTo, type Offer } from "./offer.ts";
@@ -40,7 +41,7 @@ export const codeAnswer =
   (program: Program, ref: string, sandbox: Sandbox | undefined): Producer["answer"] =>
   async (offer) => {
     const input = JSON.stringify(offer);
-    if (input.length > fixed("offerBytes")) return tooLarge("The offer", "offerBytes", offer["hook/id"]);
+    if (encode(input).length > fixed("offerBytes")) return tooLarge("The offer", "offerBytes", offer["hook/id"]);
     const produced = await sandbox?.run(program, input, offer["backend/bounds"]);
     if (!produced) return refuseOffer(offer, FAULTS.unavailable, "this runtime runs no policy code.", ref);
     if (!produced.ok) return refuseOffer(offer, FAULTS[produced.fault], produced.detail, ref);

@@ -70,3 +70,7 @@ export function refuse(
 
 export const isRefusal = (problem: Problem): problem is Refusal =>
   typeof problem.code === "string" && Object.hasOwn(REFUSALS, problem.code);
+
+/** Of a producer's failure. One that is not in the vocabulary means that the producer could not be had. */
+export const codeOf = (problem: Problem): RefusalCode =>
+  isRefusal(problem) ? problem.code : "producer/required-failed";

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { highest, IMPACTS, type Impact } from "../contracts/impact.ts";
+import { highest, IMPACTS } from "../contracts/impact.ts";
 import { isRecord } from "../contracts/json.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import { fixed } from "./bounds.ts";
 import { checkDocument, header, Label } from "./documents.ts";
 import { checkHook, HOOK_VERSION, HOOKS, type Hook, type HookClass } from "./hooks.ts";
 import { Identifier } from "./identity.ts";
-import type { Candidate, Question } from "./offer.ts";
+import { type Candidate, floorOf, type Question } from "./offer.ts";
 import { DEFERRAL, Limits, lowest, VERDICTS } from "./outcomes.ts";
 import { compileTest, fieldsOf, Predicate, Ranking, ranked, type Test } from "./predicates.ts";
 
@@ -97,7 +97,8 @@ const idsOf = (candidates: readonly Candidate[]): string[] => candidates.map(({ 
 /** For hooks where the first rule that matches decides. */
 function choose(hook: Hook, { action, candidates }: Match, question: Question): object {
   const kind = HOOKS[hook].class;
-  const others = (): Candidate[] => question.candidates.filter((one) => !candidates.includes(one));
+  const matched = new Set(candidates);
+  const others = (): Candidate[] => question.candidates.filter((one) => !matched.has(one));
   if (action.kind === "drop-candidate") return { kind, "candidate/ids": idsOf(others()) };
   if (action.kind !== "prefer-candidate") return DEFERRAL;
   const preferred = ranked(hook, candidates, action);
@@ -117,7 +118,7 @@ function tighten(hook: Hook, matches: Match[], { candidates, context }: Question
     const classes = all(kind).flatMap((action) => action.class ?? []);
     // A raise that names no class is a request for review.
     const review = context.review === true || all(kind).some((action) => action.review || !action.class);
-    return { kind, class: highest(context.class as Impact, ...classes), review };
+    return { kind, class: highest(floorOf(context), ...classes), review };
   }
   const dropped = new Set(matches.flatMap((one) => (one.action.kind === "drop-candidate" ? one.candidates : [])));
   const kept = idsOf(candidates.filter((one) => !dropped.has(one)));
@@ -132,7 +133,7 @@ export function compileTable(document: unknown, what: string, boundary: string):
   const { "hook/id": named, "hook/v": version = HOOK_VERSION } = isRecord(document) ? document : {};
   const known = checkHook(named, version, what, boundary);
   if (!known.ok) return known;
-  const hook = named as Hook;
+  const hook = known.value;
   const table = checkDocument(tableFor(hook), document, what, boundary);
   if (!table.ok) return table;
 
@@ -151,7 +152,8 @@ export function compileTable(document: unknown, what: string, boundary: string):
       }
       if (matches.length > 0) return tighten(hook, matches, question);
       const last = match(otherwise, question);
-      return !last ? DEFERRAL : takesFirst ? choose(hook, last, question) : tighten(hook, [last], question);
+      if (!last) return DEFERRAL;
+      return takesFirst ? choose(hook, last, question) : tighten(hook, [last], question);
     },
   });
 }

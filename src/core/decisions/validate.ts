@@ -1,11 +1,11 @@
 import * as v from "valibot";
-import { type Impact, rankOf } from "../contracts/impact.ts";
+import { rankOf } from "../contracts/impact.ts";
 import { isRecord } from "../contracts/json.ts";
 import { type Failure, ok, type Result } from "../contracts/result.ts";
 import { type ClassOf, checkHook, HOOKS, type Hook } from "./hooks.ts";
-import type { Offer } from "./offer.ts";
+import { floorOf, type Offer } from "./offer.ts";
 import { DEFERRAL, lowest, type Outcome, PROPOSALS } from "./outcomes.ts";
-import { type RefusalCode, refuse } from "./refusals.ts";
+import { codeOf, type RefusalCode, refuse } from "./refusals.ts";
 
 export type OutcomeOf<H extends Hook> = Extract<Outcome, { kind: ClassOf<H> }>;
 
@@ -54,16 +54,17 @@ function contained(proposal: Proposal, { candidates, context }: Offer): Outcome 
   if (proposal.kind === "select" || proposal.kind === "select-profile")
     return offered.includes(proposal["candidate/id"]) ? proposal : "candidate/id";
   if (proposal.kind === "raise-risk") {
-    const { class: impact = context.class as Impact, review = context.review === true } = proposal;
-    if (rankOf(impact) < rankOf(context.class as Impact)) return "class";
+    const { class: impact = floorOf(context), review = context.review === true } = proposal;
+    if (rankOf(impact) < rankOf(floorOf(context))) return "class";
     return context.review && !review ? "review" : { kind: proposal.kind, class: impact, review };
   }
 
   const named = proposal["candidate/ids"] ?? offered;
   const chosen = new Set(named);
-  const kept = offered.filter((id) => chosen.has(id));
-  if (kept.length !== named.length || candidates.some(({ id, required }) => required && !chosen.has(id)))
-    return "candidate/ids";
+  const kept = [...new Set(offered)].filter((id) => chosen.has(id));
+  // Fewer are kept than named if one is named twice, or was never on offer.
+  if (kept.length !== named.length) return "candidate/ids";
+  if (candidates.some(({ id, required }) => required && !chosen.has(id))) return "candidate/ids";
   if (proposal.kind === "order") return proposal;
   if (proposal.kind === "restrict")
     return { kind: proposal.kind, verdict: proposal.verdict ?? "allow", "candidate/ids": kept };
@@ -85,7 +86,7 @@ export function validate<H extends Hook>(
   if (decision.schema !== "nse-hook-decision.v1" || decision["schema/v"] !== 1)
     return no("contract/unknown-schema", "its answer is of an unknown kind.");
   const known = checkHook(decision["hook/id"], decision["hook/v"], "The answer", offer["hook/id"]);
-  if (!known.ok) return no(known.problem.code as RefusalCode, "it answered for an unknown hook or version.");
+  if (!known.ok) return no(codeOf(known.problem), "it answered for an unknown hook or version.");
   if (decision["hook/id"] !== offer["hook/id"]) return no("offer/invocation-mismatch", "it answered another hook.");
   const misdirected = mismatch(offer, decision, source);
   if (misdirected) return misdirected;

@@ -7,8 +7,8 @@ import type { Launcher } from "../ports/executor.ts";
 import { streamAddress } from "../streams/address.ts";
 import type { LiveStream, Manner } from "../streams/streams.ts";
 import { type Context, finishSteps, nextPath } from "./context.ts";
-import { type Consent, effectOf, needsReview, refused, review } from "./review.ts";
-import { assess, type Profile } from "./risk.ts";
+import { type Consent, effectOf, refused, review } from "./review.ts";
+import { type Cleared, stillCleared } from "./risk.ts";
 
 /** Something to start as a stream. */
 export interface PlannedCommand {
@@ -61,22 +61,14 @@ export function openStream(
   streams.start(stream, launcher, manner, manner === "open" ? undefined : behind);
 }
 
-/** A command may wait long for its turn to start. If policy has changed by then, it is admitted once more. */
-function recheckedAtStart(launcher: Launcher, unseen: Profile | undefined, context: Context): Launcher {
-  const [{ admission }, count] = [context, context.loop.effects + 1];
-  return {
-    channels: launcher.channels,
-    async start(io) {
-      await context.refreshRules();
-      if (!admission || context.rules === admission.rules) return launcher.start(io);
-      const admitted = admission.again();
-      if (!admitted.ok) return admitted;
-      const risk = unseen ? await assess(unseen, count, context) : ok(undefined);
-      if (!risk.ok) return risk;
-      return risk.value ? needsReview(risk.value, "Send it again.") : launcher.start(io);
-    },
-  };
-}
+/** A command may wait long for its turn to start. */
+const recheckedAtStart = (launcher: Launcher, cleared: Cleared, context: Context): Launcher => ({
+  channels: launcher.channels,
+  async start(io) {
+    const admitted = await stillCleared(cleared, context);
+    return admitted.ok ? launcher.start(io) : admitted;
+  },
+});
 
 /** Gets a command decided on, and starts it behind any command of its turn that is still running. */
 export async function performCommand(
@@ -101,6 +93,8 @@ export async function performCommand(
       [step],
       [{ ...refused(draft, verdict.problem), body: draft.body, preview: draft.preview }],
     );
-  const launcher = recheckedAtStart(command.launcher, verdict.value.byPerson ? undefined : profile, context);
+  const { admission, loop } = context;
+  const cleared = { admission, profile, count: loop.effects + 1, byPerson: verdict.value.byPerson };
+  const launcher = recheckedAtStart(command.launcher, cleared, context);
   openStream(step, { ...command, launcher }, context, behind);
 }

@@ -63,8 +63,10 @@ export interface Team {
   readonly branch?: OwnBranch;
   /** Gives the child's name. */
   spawn(delegation: Delegation): Result<string>;
-  /** The recipient must have been loaded through `worker`. */
-  message(name: string, text: string): Result<void>;
+  /** How many workers are above one that a message would set going again. Undefined if it would not. */
+  depthOfFinished(name: string): number | undefined;
+  /** The recipient must have been loaded through `worker`. `shape` is for one that has finished. */
+  message(name: string, text: string, shape?: Shape): Result<void>;
   /** Cancels a worker and all below it. */
   cancel(name: string): Promise<Result<void>>;
   /** Cancels all below this worker. */
@@ -83,6 +85,8 @@ export interface Context extends World {
   readonly loop: Loop;
   /** The operator's, as this instance last read them. */
   readonly rules: Rules;
+  /** Whether any policy had been stored by then. */
+  readonly isGoverned: boolean;
   /** Of the step that is under way. */
   admission?: Admission;
 

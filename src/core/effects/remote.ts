@@ -6,7 +6,8 @@ import type { Connector, Page, PreparedRequest } from "../ports/connector.ts";
 import type { Launcher } from "../ports/executor.ts";
 import { openStream, type PlannedCommand } from "./command.ts";
 import { type Context, finishSteps, openTurn } from "./context.ts";
-import { effectOf, refused, review } from "./review.ts";
+import { type Consent, consentTo, effectOf, refused, review } from "./review.ts";
+import { assess, stillCleared } from "./risk.ts";
 
 export const isLauncher = (answer: Page | Launcher): answer is Launcher => "start" in answer;
 
@@ -17,22 +18,24 @@ export const isListedHost = (host: string, { webHosts }: Context["settings"], re
 
 export function carryOut({ perform }: PreparedRequest, context: Context): Promise<Result<Page | Launcher>> {
   const { signal, loop, settings, records } = context;
+  // Where policy judges effects, a redirect to another host has to be asked for, so that policy sees it too.
   const isKnownHost = (host: string): boolean =>
-    loop.terms.proposals === "accept" || isListedHost(host, settings, records);
+    !context.rules.asks("classify-effect-risk") &&
+    (loop.terms.proposals === "accept" || isListedHost(host, settings, records));
   return perform({ signal, isKnownHost }).catch((error) => fail(502, "connector-fault", messageOf(error)));
 }
 
 /** A URL can carry data out, so the first read from a host is proposed. Only a person's yes is remembered. */
-async function agreeToHost(host: string, command: string, url: string, context: Context): Promise<Result<unknown>> {
+async function agreeToHost(host: string, proposal: Omit<Proposal, "id">, context: Context): Promise<Result<Consent>> {
   const { loop, settings, records } = context;
   // It may have been revoked by another process a moment ago.
   await records.catchUp();
+  const risk = await assess(proposal, loop.effects + 1, context);
+  if (!risk.ok) return risk;
   const isPending = loop.turn?.proposal?.proposal.host === host;
-  if (!isPending && isListedHost(host, settings, records)) return ok(undefined);
-  const verdict = await review(
-    effectOf({ op: "READ", targets: [url], command, host }, { op: "READ", status: 200, operands: [url] }, context),
-    context,
-  );
+  if (!isPending && !risk.value && isListedHost(host, settings, records)) return ok({ byPerson: false });
+  const draft = { op: "READ", status: 200, operands: proposal.targets };
+  const verdict = await consentTo(effectOf(proposal, draft, context), risk.value, context);
   if (!loop.turn?.proposal || (!verdict.ok && context.signal.aborted)) return verdict;
   // What policy wants a person to see, it wants them to see each time.
   if (verdict.ok && !loop.turn.proposal.proposal.risk) await records.append([{ type: "host", host, allowed: true }]);
@@ -51,9 +54,12 @@ export async function fetchRemote(
   const request = connector.prepare({ op: "READ", url, body: "", options });
   if (!request.ok) return request;
   const { host, description } = request.value;
-  const agreed = host === undefined ? undefined : await agreeToHost(host, description, url, context);
-  if (agreed && !agreed.ok) return agreed;
-  const answer = await carryOut(request.value, context);
+  const profile = host === undefined ? undefined : { op: "READ", targets: [url], command: description, host };
+  const agreed = profile ? await agreeToHost(profile.host, profile, context) : ok({ byPerson: false });
+  if (!agreed.ok) return agreed;
+  const { admission, loop } = context;
+  const admitted = await stillCleared({ admission, profile, count: loop.effects + 1, ...agreed.value }, context);
+  const answer = admitted.ok ? await carryOut(request.value, context) : admitted;
   // What can be listed is near at hand, and a kept copy would hide a change to it.
   if (answer.ok && !isLauncher(answer.value) && !connector.list)
     context.pages.keep(url, answer.value, context.loop.number);

@@ -1,10 +1,9 @@
 import { fail, ok, type Problem, type Result } from "../contracts/result.ts";
-import { refuse } from "../decisions/refusals.ts";
 import type { Proposal } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
 import type { Turn } from "../state/loop.ts";
 import { type Context, openTurn } from "./context.ts";
-import { assess, type Profile } from "./risk.ts";
+import { assess, needsReview, type Profile } from "./risk.ts";
 
 /** The row of an operation that was to succeed, had it failed instead. */
 export const refused = ({ op, operands, pattern, tags, facts }: Draft, problem: Problem): Draft => ({
@@ -33,13 +32,6 @@ export interface Consent {
   byPerson: boolean;
   body?: string;
 }
-
-export const needsReview = ({ source }: NonNullable<Proposal["risk"]>, recovery: string): Result<never> =>
-  refuse("decision/denied", `Policy (${source}) wants a person to review this, so it was not done.`, {
-    boundary: "agent-effect-admission",
-    source,
-    recovery,
-  });
 
 /** Records the proposal, if the operator's attention may be had now. If only later, the loop is set aside until then. */
 async function propose(effect: Effect, risk: Proposal["risk"], context: Context): Promise<Result<unknown>> {
@@ -87,19 +79,23 @@ async function decisionOn(pending: NonNullable<Turn["proposal"]>, context: Conte
 
 /** Gets the decision on an effect from whoever the loop's terms and the operator's policy name. */
 export async function review(effect: Effect, context: Context): Promise<Result<Consent>> {
-  const { terms, effects, turn } = context.loop;
+  const risk = await assess(effect.profile, context.loop.effects + 1, context);
+  return risk.ok ? consentTo(effect, risk.value, context) : risk;
+}
+
+/** The same, for an effect whose risk has been assessed. */
+export async function consentTo(effect: Effect, risk: Proposal["risk"], context: Context): Promise<Result<Consent>> {
+  const { terms, turn } = context.loop;
   if (terms.proposals === "reject") {
     return fail(400, "rejected", "This run rejects whatever needs approval, so nothing was done.", {
       outcome: "no_review_channel",
       recovery: "Say in your answer what you would do.",
     });
   }
-  const risk = await assess(effect.profile, effects + 1, context);
-  if (!risk.ok) return risk;
   if (!turn?.proposal) {
-    if (!risk.value && (terms.proposals === "accept" || (await effect.isAllowed?.()))) return ok({ byPerson: false });
-    if (risk.value && !terms.route) return needsReview(risk.value, "Have a run propose it.");
-    const proposed = await propose(effect, risk.value, context);
+    if (!risk && (terms.proposals === "accept" || (await effect.isAllowed?.()))) return ok({ byPerson: false });
+    if (risk && !terms.route) return needsReview(risk, "Have a run propose it.");
+    const proposed = await propose(effect, risk, context);
     if (!proposed.ok) return proposed;
   }
   const pending = openTurn(context).proposal;

@@ -1,7 +1,8 @@
 import { highest, rankOf } from "../contracts/impact.ts";
-import { ok, type Result } from "../contracts/result.ts";
+import { done, ok, type Result } from "../contracts/result.ts";
+import { refuse } from "../decisions/refusals.ts";
 import type { Proposal } from "../journal/facts.ts";
-import type { Context } from "./context.ts";
+import type { Admission, Context } from "./context.ts";
 
 /** What policy is told of an effect. */
 export interface Profile extends Pick<Proposal, "op" | "targets" | "command" | "host"> {
@@ -33,4 +34,33 @@ export async function assess(
   const { class: impact = floor, review = false } = decision.value?.outcome ?? {};
   const source = rankOf(impact) > rankOf(floor) || (review && !cause) ? "classify-effect-risk" : cause;
   return ok(source === undefined ? undefined : { class: impact, source });
+}
+
+export const needsReview = ({ source }: NonNullable<Proposal["risk"]>, recovery: string): Result<never> =>
+  refuse("decision/denied", `Policy (${source}) wants a person to review this, so it was not done.`, {
+    boundary: "agent-effect-admission",
+    source,
+    recovery,
+  });
+
+/** An effect that has been let through, and has yet to begin. */
+export interface Cleared {
+  admission: Admission | undefined;
+  /** Absent if it needed no decision. */
+  profile: Profile | undefined;
+  count: number;
+  byPerson: boolean;
+}
+
+/** For what begins with no commit just before it: if policy has changed since it was let through, it is admitted once more. */
+export async function stillCleared(cleared: Cleared, context: Context): Promise<Result<void>> {
+  const { admission, profile, count, byPerson } = cleared;
+  if (!admission) return done;
+  await context.refreshRules();
+  if (context.rules === admission.rules) return done;
+  const admitted = admission.again();
+  if (!admitted.ok || !profile) return admitted;
+  const risk = await assess(profile, count, context);
+  if (!risk.ok) return risk;
+  return risk.value && !byPerson ? needsReview(risk.value, "Send it again.") : done;
 }

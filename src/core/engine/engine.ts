@@ -269,7 +269,8 @@ export class Engine {
 
   /** Asks a model what helped and hindered each worker. This costs money, which the files account for. */
   async requiem(scope: HistoryScope = {}, model?: ModelChoice): Promise<ExportedFile[]> {
-    return requiem(this.#ports.storage, await this.#byId(scope), unwrap(this.#routes.pick(model)), this.settings);
+    const [known, route] = [await this.#byId(scope), unwrap(this.#routes.pick(model))];
+    return requiem(this.#ports.storage, known, route, this.settings, this.#governance);
   }
 
   /** The model's side of a workspace's conversation, for `replayModel`. */

@@ -1,7 +1,8 @@
 import { billOf } from "../accounting/bill.ts";
 import { describeBill } from "../accounting/describe.ts";
 import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
-import type { Problem } from "../contracts/result.ts";
+import { FencelineError, type Problem, unwrap } from "../contracts/result.ts";
+import type { Governor } from "../decisions/governor.ts";
 import { userText } from "../log/sent.ts";
 import { capacityOf } from "../models/capacity.ts";
 import { exchange } from "../models/exchange.ts";
@@ -55,7 +56,15 @@ function evidence(packet: Packet, emissions: readonly string[], room: number): {
   return { text: sections.join("\n\n"), omitted };
 }
 
-async function interview(past: PastWorker, route: Route, settings: Settings): Promise<Testimony | undefined> {
+/** Throws unless the operator's policy lets the model be asked. */
+type Admit = () => Promise<void>;
+
+async function interview(
+  past: PastWorker,
+  route: Route,
+  settings: Settings,
+  admit: Admit,
+): Promise<Testimony | undefined> {
   const { id, state, facts } = past;
   const emissions: string[] = [];
   for await (const fact of facts)
@@ -71,6 +80,7 @@ async function interview(past: PastWorker, route: Route, settings: Settings): Pr
     // A weight is two characters.
     const room = Math.min(longest, (2 * (window - maxOutputTokens)) / tokensPerWeight);
     const { text, omitted } = evidence(state.sent.packet, emissions, room);
+    await admit();
     const { outcome, accounting } = await exchange(route, {
       packet: { system: SYSTEM, log: [], tail: text },
       cacheKey: `${id.workspace}-requiem`,
@@ -97,10 +107,17 @@ export async function requiem(
   scope: HistoryScope,
   route: Route,
   settings: Settings,
+  governor: Governor,
 ): Promise<ExportedFile[]> {
+  const admit: Admit = async () => {
+    await governor.catchUp();
+    const rules = governor.rules({ settings, purpose: "program" });
+    if (rules.refusal) throw new FencelineError(rules.refusal);
+    unwrap(rules.admitModel({ id: route.id, location: route.provider.location }));
+  };
   const testimonies: Testimony[] = [];
   for await (const past of replay(storage, scope)) {
-    const testimony = await interview(past, route, settings);
+    const testimony = await interview(past, route, settings, admit);
     if (testimony) testimonies.push(testimony);
   }
   const usage = billOf(testimonies.flatMap(({ requests }) => requests));

@@ -74,7 +74,11 @@ export class Journal {
 
   async #flush(): Promise<void> {
     if (this.failure) return;
-    const intents = this.#intents.filter((intent) => intent.holds() || intent.withdraw());
+    const intents: Intent[] = [];
+    for (const intent of this.#intents) {
+      if (intent.holds()) intents.push(intent);
+      else intent.withdraw();
+    }
     const [pending, announcements, sync] = [this.#pending, this.#announcements, this.#sync];
     [this.#pending, this.#announcements, this.#intents, this.#sync] = [new Map(), [], [], false];
 

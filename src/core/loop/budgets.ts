@@ -1,20 +1,20 @@
-import type { Estimate } from "../accounting/bill.ts";
+import type { Estimate, Reservation } from "../accounting/bill.ts";
 import type { Problem } from "../contracts/result.ts";
-
+import { deferred } from "../contracts/waiting.ts";
 import { type Bound, boundOn, pastBound } from "../effects/bounds.ts";
 import type { Payer } from "../effects/context.ts";
+import { MOST_OUTPUT, outputCap } from "../models/capacity.ts";
 import type { Route } from "../models/routes.ts";
 import type { Prices } from "../ports/provider.ts";
-
 import { plural } from "../text/characters.ts";
 import type { LoopContext } from "./context.ts";
 
 /** A response with less room than this could do nothing. */
 const LEAST_OUTPUT = 256;
 
-/** What a request may take of every budget above it. */
+/** The most that a request may take of every budget above it. */
 export interface Allowance extends Estimate {
-  outputTokens: number;
+  maxOutputTokens: number;
 }
 
 /** Why the loop may take no further turn, if so. */
@@ -65,20 +65,45 @@ export async function pricesFor(route: Route, { team }: LoopContext): Promise<Pr
 
 /**
  * Checked before every request, retries included. Its input is counted in advance, and its output is held to what is
- * left. With no list price, it is taken to cost what the last one did.
+ * left. With no list price, it is taken to cost what the last one did, here or above.
  */
 export function allowanceFor(
-  inputTokens: number,
+  { inputTokens, maxOutputTokens }: { inputTokens: number; maxOutputTokens: number },
   prices: Prices | undefined,
-  { team, loop }: LoopContext,
+  { team: { payers } }: LoopContext,
 ): Allowance | Problem {
-  const next = { tokens: inputTokens, dollars: prices ? (inputTokens * prices.input) / 1e6 : loop.spend.lastDollars };
-  const rooms = team.payers.map((payer) => roomUnder(payer, next, prices?.output));
-  return rooms.find((room) => typeof room !== "number") ?? { ...next, outputTokens: Math.min(...(rooms as number[])) };
+  const last = payers.findLast(({ loop }) => loop.spend.lastDollars > 0)?.loop.spend.lastDollars ?? 0;
+  const input = { tokens: inputTokens, dollars: prices ? (inputTokens * prices.input) / 1e6 : last };
+  let room = Infinity;
+  for (const payer of payers) {
+    const left = roomUnder(payer, input, prices?.output);
+    if (typeof left !== "number") return left;
+    room = Math.min(room, left);
+  }
+  const cap = outputCap(maxOutputTokens, room);
+  const output = Math.min(cap, MOST_OUTPUT);
+  const dollars = input.dollars + (output * (prices?.output ?? 0)) / 1e6;
+  return { tokens: inputTokens + output, dollars, maxOutputTokens: cap };
 }
 
-/** Why no request at all may be made, if so. */
+/** The requests that hold a part of this loop's budgets. Most give much of it back. */
+export const rivalsOf = ({ team }: LoopContext): Reservation[] =>
+  team.payers.filter(isLimited).flatMap(({ loop }) => [...loop.spend.underWay]);
+
+/** Holds an allowance against every budget above, until the function that it gives is called. */
+export function reserve({ tokens, dollars }: Allowance, { team }: LoopContext): () => void {
+  const { promise: settled, resolve } = deferred();
+  const reservation = { tokens, dollars, settled };
+  const bills = team.payers.map(({ loop }) => loop.spend.underWay.add(reservation));
+  return () => {
+    for (const underWay of bills) underWay.delete(reservation);
+    resolve();
+  };
+}
+
+/** Why no request at all may be made, if so. While others are under way, it is too soon to tell. */
 export function overspent(context: LoopContext): Problem | undefined {
-  const allowance = allowanceFor(0, { input: 0, output: 0 }, context);
+  if (rivalsOf(context).length > 0) return undefined;
+  const allowance = allowanceFor({ inputTokens: 0, maxOutputTokens: 0 }, { input: 0, output: 0 }, context);
   return "status" in allowance ? allowance : undefined;
 }

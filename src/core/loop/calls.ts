@@ -2,18 +2,20 @@ import { notice } from "../contracts/notice.ts";
 import { type Problem, problem } from "../contracts/result.ts";
 import { waitFor } from "../contracts/waiting.ts";
 import type { Emission } from "../journal/facts.ts";
-import { type Capacity, capacityOf, ifKnown, lessonOf, outputCap } from "../models/capacity.ts";
+import { type Capacity, capacityOf, ifKnown, lessonOf, SAFE_OUTPUT } from "../models/capacity.ts";
 import { exchange, lostExchange } from "../models/exchange.ts";
 import type { Route } from "../models/routes.ts";
 import type { Packet, ProviderFailure } from "../ports/provider.ts";
 import { limitOf } from "../settings/settings.ts";
-import { allowanceFor, outOfTurns, pricesFor } from "./budgets.ts";
+import { allowanceFor, outOfTurns, pricesFor, reserve, rivalsOf } from "./budgets.ts";
 import type { LoopContext } from "./context.ts";
 import { admitRoute } from "./routing.ts";
 
 const MAX_BACKOFF_FACTOR = 12;
 /** A server that keeps saying "try again now" is still left alone for this long. */
 const LEAST_REPEATED_WAIT_MS = 1000;
+
+const ABANDONED = problem(499, "cancelled", "The request was abandoned before it was made.");
 
 export interface Call {
   packet: Packet;
@@ -51,28 +53,33 @@ export const capacity = (route: Route, { self, settings }: LoopContext): Promise
 
 /** Stores the intent to make a request, once the rules in force and every budget allow it. */
 async function clear(route: Route, call: Call, context: LoopContext): Promise<Refused | Cleared> {
+  const { rules, system, signal } = context;
   const [{ maxOutputTokens, tokensPerWeight }, prices] = await Promise.all([
     capacity(route, context),
     pricesFor(route, context),
   ]);
-  const { rules, team } = context;
+  // Prices are looked up only where the rules need them.
+  if (context.rules !== rules) return clear(route, call, context);
   const admitted = admitRoute(route, context);
-  const allowance =
-    rules.refusal ??
-    (admitted.ok ? allowanceFor(Math.ceil(call.weight * tokensPerWeight), prices, context) : admitted.problem);
+  const forbidden = rules.refusal ?? (admitted.ok ? call.judge && outOfTurns(context) : admitted.problem);
+  if (forbidden) return { kind: "refused", problem: forbidden };
+
+  const inputTokens = Math.ceil(call.weight * tokensPerWeight);
+  const allowance = allowanceFor({ inputTokens, maxOutputTokens }, prices, context);
+  const isShort = "status" in allowance || allowance.maxOutputTokens < Math.min(maxOutputTokens, SAFE_OUTPUT);
+  const rivals = isShort ? rivalsOf(context) : [];
+  if (rivals.length > 0) {
+    await waitFor(Promise.race(rivals.map(({ settled }) => settled)), Infinity, system, signal);
+    return signal.aborted ? { kind: "refused", problem: ABANDONED } : clear(route, call, context);
+  }
   if ("status" in allowance) return { kind: "refused", problem: allowance };
 
-  const bills = team.payers.map(({ loop }) => loop.spend.underWay.add(allowance));
-  const release = (): void => {
-    for (const underWay of bills) underWay.delete(allowance);
-  };
+  const release = reserve(allowance, context);
   const intent = { type: "request", route: route.id, aside: call.judge ? undefined : true } as const;
   if (await context.intend(intent, rules))
-    return { kind: "cleared", release, maxOutputTokens: outputCap(maxOutputTokens, allowance.outputTokens) };
+    return { kind: "cleared", release, maxOutputTokens: allowance.maxOutputTokens };
   release();
-  // A new limit on turns may have come with the new rules.
-  const spent = call.judge && outOfTurns(context);
-  return spent ? { kind: "refused", problem: spent } : clear(route, call, context);
+  return clear(route, call, context);
 }
 
 /** One physical request, and the facts of it. */
@@ -170,13 +177,18 @@ export async function callModel(call: Call, context: LoopContext): Promise<CallO
     } else if (last) context.report(notice("warn", "provider_fallback", `${last.cause?.detail} Trying ${route.id}.`));
 
     const outcome = await request(route, call, context);
-    if (outcome.kind === "refused") return outcome;
+    const isPrimary = route === call.routes[0];
+    if (outcome.kind === "refused") {
+      if (isPrimary || admitRoute(route, context).ok) return outcome;
+      // A fallback that has just been forbidden is only left out.
+      next.readyAt = Infinity;
+      continue;
+    }
     if (outcome.kind === "reply") {
       [route.hasAnswered, route.restsUntil] = [true, undefined];
       if (cause) context.report(notice("info", "provider_recovered", `${route.id} is answering again.`));
       return outcome;
     }
-    const isPrimary = route === call.routes[0];
     if (signal.aborted || (isPrimary && outcome.kind === "fatal")) return { kind: "end", problem: outcome.problem };
     if (isPrimary && outcome.kind === "overflow") return { kind: "overflow", problem: outcome.problem };
     [last, failedAt] = [next, system.now()];

@@ -107,7 +107,8 @@ export async function infer(context: LoopContext): Promise<void> {
       case "park":
         return context.record({ type: "loop.parked", reason: outcome.problem });
       case "reply":
-        if (!outcome.refusal) return context.refreshRules();
+        // With no policy at all, the next commit is soon enough to learn of the first.
+        if (!outcome.refusal) return context.isGoverned ? context.refreshRules() : undefined;
         if (turn.refused >= context.settings.emissionAttempts)
           return giveUpOnPacket(outcome.emission, outcome.refusal, context);
     }

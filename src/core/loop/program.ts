@@ -2,6 +2,7 @@ import { type Diagnostic, type ParseResult, parseReasoning, parseTarget, type St
 import { isRecord, parseJson } from "../contracts/json.ts";
 import { type Notice, notice } from "../contracts/notice.ts";
 import { fail, ok, type Problem, problem, type Result } from "../contracts/result.ts";
+import { blame } from "../effects/bounds.ts";
 import type { Context } from "../effects/context.ts";
 import type { Emission, TurnKind } from "../journal/facts.ts";
 import type { Draft } from "../journal/rows.ts";
@@ -90,7 +91,8 @@ const advisory = ({ message, line, column }: Diagnostic): Notice => ({
 });
 
 /** Lays a program out as steps. It depends on the text alone, so a resumed turn finds the same steps at the same places. */
-export function layOut(emission: Emission, kind: TurnKind, { self, settings: { maxCommands } }: Context): Program {
+export function layOut(emission: Emission, kind: TurnKind, { self, settings, rules }: Context): Program {
+  const { maxCommands } = settings;
   const reading = readProgram(emission, kind, self.vocabulary);
   const notices = reading.diagnostics.filter(({ severity }) => severity === "warning").map(advisory);
   // A diagnostic with no position is for the host: the empty turn has a row of its own.
@@ -118,9 +120,10 @@ export function layOut(emission: Emission, kind: TurnKind, { self, settings: { m
 
   if (program.capped) {
     const detail = `A turn may run ${maxCommands} actions, so the last ${actions - maxCommands} of this one were dropped.`;
+    const cause = blame({ name: "maxCommands", source: rules.sources.maxCommands });
     program.steps.push({
       index: index++,
-      fault: errorRow(problem(429, "too-many-commands", detail, { recovery: "Send them again." })),
+      fault: errorRow(problem(429, "too-many-commands", detail, { ...cause, recovery: "Send them again." })),
     });
   }
   if (reading.unparsedTail) {

@@ -8,9 +8,9 @@ const SAMPLES_NEEDED = 3;
 /** No tokenizer gets twenty characters into a token, so such a count is a placeholder and teaches nothing. */
 const LEAST_RATIO = 0.1;
 /** A quarter of a large window may be more than the model can write, and asking for that is an error. */
-const SAFE_OUTPUT = 8_192;
+export const SAFE_OUTPUT = 8_192;
 /** No model writes more in one response. */
-const MOST_OUTPUT = 131_072;
+export const MOST_OUTPUT = 131_072;
 
 /** What is unknown is `Infinity`. */
 export interface Capacity {

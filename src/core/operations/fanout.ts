@@ -14,9 +14,17 @@ const AXES = {
 
 const FIELDS = Object.keys(AXES) as (keyof Limits)[];
 
-/** Whether the loop may start one more child, and the limits that it and all below it would have. */
-export async function shapeFanOut(operation: string, context: Context): Promise<Result<Shape>> {
+/**
+ * Whether the loop may start one more child, and the limits that it and all below it would have. To set a finished
+ * worker going again is to start it.
+ */
+export async function shapeFanOut(
+  operation: string,
+  context: Context,
+  revived?: { name: string; depth: number },
+): Promise<Result<Shape>> {
   const { loop, rules, team } = context;
+  const others = loop.children.filter((name) => name !== revived?.name).length;
   const offered = (field: keyof Limits): Bound => boundOn(AXES[field], loop.terms, rules);
   const decision = await context.decide("shape-fanout", () => {
     const bounded = FIELDS.filter((field) => offered(field).size !== Infinity);
@@ -28,7 +36,7 @@ export async function shapeFanOut(operation: string, context: Context): Promise<
         purpose: team.purpose,
         depth: team.depth,
         operation,
-        children: loop.children,
+        children: others,
         ...Object.fromEntries(limits),
       },
     };
@@ -46,8 +54,9 @@ export async function shapeFanOut(operation: string, context: Context): Promise<
     ok: false,
     problem: { ...pastBound(reached, 429, "fan-out-limit", detail), recovery: "Do the rest of the work yourself." },
   });
-  if (loop.children >= children.size) return refuse(children, `A task may start ${plural(children.size, "worker")}.`);
-  if (team.depth >= depth.size) return refuse(depth, `Workers may go ${plural(depth.size, "level")} deep.`);
+  if (others >= children.size) return refuse(children, `A task may start ${plural(children.size, "worker")}.`);
+  if ((revived?.depth ?? team.depth + 1) > depth.size)
+    return refuse(depth, `Workers may go ${plural(depth.size, "level")} deep.`);
 
   const denied = ACCESSES.filter((access) => kept && !kept.includes(`access:${access}`));
   return ok({

@@ -1,7 +1,8 @@
 import type { Matcher } from "../../parser/index.ts";
 import { notice } from "../contracts/notice.ts";
-import { ok, type Result } from "../contracts/result.ts";
+import { done, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
+import { locationAt } from "../models/location.ts";
 import type { Corpus, Found, Hit, Query, Source, Totals } from "../ports/search.ts";
 import type { Locator } from "../resources/schemes.ts";
 import { weightOf } from "../text/characters.ts";
@@ -35,6 +36,14 @@ export function totalsOf(hits: readonly Pick<Hit, "count" | "length">[]): Totals
   return totals;
 }
 
+/** An embedder is sent the query and the files, so the guards over models hold for it too. */
+function admitEmbedder({ settings: { embedder }, rules }: Context): Result<void> {
+  if (!embedder) return done;
+  const { name, baseUrl } = embedder;
+  const admitted = rules.admitModel({ id: `embedder/${name}`, location: locationAt(baseUrl, name) });
+  return admitted.ok ? done : { ok: false, problem: { ...admitted.problem, recovery: "Search with a regex." } };
+}
+
 async function search(
   locator: Locator,
   paths: readonly string[],
@@ -45,6 +54,8 @@ async function search(
   const { settings, checkout, signal } = context;
   const corpus = await corpusOf(locator, paths, context);
   const isRanked = matcher.dialect === "semantic";
+  const admitted = isRanked ? admitEmbedder(context) : done;
+  if (!admitted.ok) return admitted;
   const found = await context.search.find({
     matcher,
     corpus,

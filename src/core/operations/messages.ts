@@ -7,6 +7,7 @@ import { ownerOf } from "../resources/entries.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
 import { streamScheme } from "../resources/streams.ts";
 import { isWorker } from "./demands.ts";
+import { shapeFanOut } from "./fanout.ts";
 import { ownStream } from "./kill.ts";
 import { feed } from "./remote.ts";
 import { draftOf, failed, failing, type PlainStep, type Plan, type Step } from "./step.ts";
@@ -38,11 +39,14 @@ async function sendTo(locator: Locator, step: Step<SendStatement>, context: Cont
   if (scope) return failing(step, fail(400, "bad-scope", "A message to a worker takes no scope."));
   if (!body?.raw.trim()) return failing(step, blank());
   const to = recipient.value.name;
+  const depth = context.team.depthOfFinished(to);
+  const shape = depth === undefined ? undefined : await shapeFanOut("SEND", context, { name: to, depth });
+  if (shape && !shape.ok) return failing(step, shape);
   const text = await transformed(body.raw, { direction: "local", from: context.self.name, to }, context.decide);
   if (!text.ok) return failing(step, text);
   return {
     act() {
-      const sent = context.team.message(to, text.value);
+      const sent = context.team.message(to, text.value, shape?.value);
       return [sent.ok ? draftOf(step, previewed(body.raw, context.settings)) : failed(step, sent.problem)];
     },
   };

@@ -3,8 +3,7 @@ import { instant } from "../decisions/documents.ts";
 import { digestOf, newIdentifier } from "../decisions/identity.ts";
 import { refuse } from "../decisions/refusals.ts";
 import { admitFact } from "./admission.ts";
-import type { Draft } from "./drafts.ts";
-import { TRANSITION } from "./facts.ts";
+import { type Activation, TRANSITION } from "./facts.ts";
 import type { PolicyNode } from "./node.ts";
 import { conform } from "./packages/conformance.ts";
 import { type ActivationPlan, type PlanOptions, planActivation } from "./packages/plan.ts";
@@ -41,17 +40,18 @@ export async function planFor(name: string, options: PlanOptions, node: PolicyNo
   });
 }
 
-export const optionsOf = (
-  plan: Pick<ActivationPlan, "operational/class"> & {
-    producers: readonly Pick<ActivationPlan["producers"][number], "file" | "mode" | "priority">[];
-  },
-): PlanOptions => ({
+export const optionsOf = (plan: Pick<Activation, "operational/class" | "producers">): PlanOptions => ({
   class: plan["operational/class"],
   producers: Object.fromEntries(plan.producers.map(({ file, mode, priority }) => [file, { mode, priority }])),
 });
 
+type Terms = Pick<
+  Activation,
+  "transition/id" | "package/name" | "package/digest" | "plan/digest" | "basis" | "operational/class" | "producers"
+>;
+
 /** What an activation's document says, if the plan is still exactly what activating would do. */
-export async function activationOf(plan: ActivationPlan, node: PolicyNode): Promise<Result<Omit<Draft, "schema">>> {
+export async function activationOf(plan: ActivationPlan, node: PolicyNode): Promise<Result<Terms>> {
   const fresh = await planFor(plan["package/digest"], optionsOf(plan), node);
   if (!fresh.ok) return fresh;
   const { "plan/digest": digest, ...shown } = plan;
@@ -63,18 +63,16 @@ export async function activationOf(plan: ActivationPlan, node: PolicyNode): Prom
   const { "package/name": name, "package/digest": packageDigest, "operational/class": impact, basis } = fresh.value;
   return ok({
     "transition/id": newIdentifier("operator-extension-transition", node.ports.system),
-    ...{
-      "package/name": name,
-      "package/digest": packageDigest,
-      "plan/digest": digest,
-      basis,
-      "operational/class": impact,
-    },
+    "package/name": name,
+    "package/digest": packageDigest,
+    "plan/digest": digest,
+    basis,
+    "operational/class": impact,
     producers: fresh.value.producers.map(({ file, mode, priority }) => ({ file, mode, priority })),
   });
 }
 
-export const mark = (id: unknown, state: "planned" | "finalized" | "failed", node: PolicyNode): Promise<Result<void>> =>
+export const mark = (id: string, state: "planned" | "finalized" | "failed", node: PolicyNode): Promise<Result<void>> =>
   admitFact(node, () => ok({ schema: TRANSITION, "transition/id": id, state, at: instant(node.ports.system.now()) }));
 
 /**

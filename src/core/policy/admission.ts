@@ -1,4 +1,4 @@
-import { done, FencelineError, ok, type Result } from "../contracts/result.ts";
+import { done, FencelineError, type Result } from "../contracts/result.ts";
 import { fixed } from "../decisions/bounds.ts";
 import { isRefusal, refuse } from "../decisions/refusals.ts";
 import { auditStream } from "../journal/stream.ts";
@@ -53,7 +53,7 @@ function checkMode(fact: PolicyFact, { state, force }: PolicyNode): Result<void>
       });
 }
 
-/** The guards that a fact brings, and the start of the source of those that they replace. */
+/** The guards that a fact brings, and whether a guard in force is one that they replace. */
 function guardsIn(fact: PolicyFact, { state }: PolicyNode): [GuardTerms[], (source: string) => boolean] {
   if (fact.schema === GUARD) return [[fact], (source) => source === `guard:${fact["guard/name"]}`];
   if (fact.schema !== ACTIVATION && fact.schema !== TRIAL) return [[], () => false];
@@ -101,17 +101,8 @@ export function admitFact(
   node: PolicyNode,
   make: () => Promise<Result<unknown>> | Result<unknown>,
 ): Promise<Result<void>> {
-  return node.append(async () => {
-    const document = await make();
-    if (!document.ok) return document;
-    const record = JSON.stringify(document.value) ?? "";
-    const fact = await node.verify(record);
-    if (!fact.ok) return fact;
-    const checks = [
-      checkFreshness(fact.value, node.ports.system.now()),
-      checkMode(fact.value, node),
-      checkGuardCount(fact.value, node),
-    ];
-    return checks.find((check) => !check.ok) ?? ok(record);
+  return node.append(make, (fact) => {
+    const checks = [checkFreshness(fact, node.ports.system.now()), checkMode(fact, node), checkGuardCount(fact, node)];
+    return checks.find((check) => !check.ok) ?? done;
   });
 }

@@ -29,10 +29,11 @@ export interface EnvelopeOptions extends Term {
   classes?: Impact[];
 }
 
+/** A time that does not exist is left for the document's schema to refuse. */
+const writtenTime = (ms: number): string => (Math.abs(ms) < 8e15 ? instant(ms) : String(ms));
+
 export const termOf = ({ expiresAt, reason }: Term): object => ({
-  // A time that does not exist is left for the document's schema to refuse.
-  "expires-at":
-    expiresAt === undefined || !(Math.abs(expiresAt) < 8e15) ? expiresAt && String(expiresAt) : instant(expiresAt),
+  "expires-at": expiresAt === undefined ? undefined : writtenTime(expiresAt),
   reason,
 });
 

@@ -1,5 +1,5 @@
 import { type Impact, rankOf, USUAL_IMPACT } from "../contracts/impact.ts";
-import { done, type Problem, type Result } from "../contracts/result.ts";
+import type { Problem, Result } from "../contracts/result.ts";
 import type { Scene } from "../decisions/governor.ts";
 import type { Producer } from "../decisions/producers.ts";
 import { refuse } from "../decisions/refusals.ts";
@@ -25,8 +25,12 @@ export interface Snapshot {
   declarations: Declared[];
   activations: Live[];
   safeMode: boolean;
-  /** Why nothing may be done until an operator has seen to it. */
-  refusal?: Problem;
+  /** The bindings of current operators. */
+  operators: ReadonlySet<string>;
+  /** Of a record that does not verify, and that the operator has not been told of. */
+  damage?: Problem;
+  /** The engine's own class. A workspace cannot get out from under policy by raising its own above it. */
+  impact: Impact;
 }
 
 /** The same, less what has expired. */
@@ -34,61 +38,55 @@ export interface InForce extends Snapshot {
   guards: ActiveGuard[];
   /** When the next thing expires. */
   until: number;
+  /** Why nothing may be done until an operator has seen to it. */
+  refusal?: Problem;
 }
 
 const WAY_OUT = "An operator can recover with `fenceline policy safe-mode`.";
 
-/** Damage that the operator has not been told of, or an operator's word that outlives their key, fails closed. */
-function integrity(state: PolicyState, signed: readonly (Declared | Generation)[]): Result<void> {
-  const [position, cause] = [...state.damage].find(([at]) => !state.safeMode?.damage.includes(at)) ?? [];
-  if (cause) {
-    const detail = `Record ${position} of the operator's policy does not verify. ${cause.detail}`;
-    return refuse("policy/damaged", detail, {
-      boundary: "policy-stream",
-      source: `policy/${position}`,
-      recovery: WAY_OUT,
-    });
-  }
-  const orphan = signed.find(({ document }) => !state.operators.has(document["operator/binding-ref"]));
-  if (!orphan || state.safeMode) return done;
-  return refuse(
-    "activation/operator-binding-missing",
-    `${orphan.name} was signed by someone who is no longer an operator.`,
-    {
-      boundary: "live-operator",
-      source: orphan.ref,
-      recovery: "An operator must sign it again, or revoke it.",
-    },
-  );
+function untoldDamage({ damage, safeMode }: PolicyState): Problem | undefined {
+  const [position, cause] = [...damage].find(([at]) => !safeMode?.damage.includes(at)) ?? [];
+  if (!cause) return undefined;
+  const detail = `Record ${position} of the operator's policy does not verify. ${cause.detail}`;
+  return refuse("policy/damaged", detail, {
+    boundary: "policy-stream",
+    source: `policy/${position}`,
+    recovery: WAY_OUT,
+  }).problem;
+}
+
+/** An operator's word that outlives their key fails closed. */
+function orphanAmong(
+  signed: readonly (Declared | Generation)[],
+  { operators, safeMode }: Snapshot,
+): Problem | undefined {
+  const orphan = signed.find(({ document }) => !operators.has(document["operator/binding-ref"]));
+  if (!orphan || safeMode) return undefined;
+  const detail = `${orphan.name} was signed by someone who is no longer an operator.`;
+  return refuse("activation/operator-binding-missing", detail, {
+    boundary: "live-operator",
+    source: orphan.ref,
+    recovery: "An operator must sign it again, or revoke it.",
+  }).problem;
 }
 
 /** Of the trials, only this engine's own, and of each package only its latest. */
-export const liveGenerations = ({ generations }: PolicyState, session: string): Generation[] =>
-  generations.filter(
-    (one) =>
-      one.standing === "active" &&
-      (one.document.schema !== TRIAL ||
-        one ===
-          generations.findLast(
-            ({ name, document }) =>
-              name === one.name && document.schema === TRIAL && document["session/id"] === session,
-          )),
+export function liveGenerations({ generations }: PolicyState, session: string): Generation[] {
+  const own = generations.filter(({ document }) => document.schema === TRIAL && document["session/id"] === session);
+  const latest = new Map(own.map((trial) => [trial.name, trial]));
+  return generations.filter(
+    (one) => one.standing === "active" && (one.document.schema !== TRIAL || latest.get(one.name) === one),
   );
-
-export function snapshotOf(state: PolicyState, activations: Live[], now: number): Snapshot {
-  const declarations = [...state.declarations.values()].filter(({ standing }) => standing === "active");
-  const signed = [...declarations, ...activations.map(({ generation }) => generation)];
-  const sound = integrity(
-    state,
-    signed.filter(({ document }) => expiryOf(document) > now),
-  );
-  return {
-    declarations,
-    activations,
-    safeMode: state.safeMode !== undefined,
-    refusal: sound.ok ? undefined : sound.problem,
-  };
 }
+
+export const snapshotOf = (state: PolicyState, activations: Live[], impact: Impact): Snapshot => ({
+  declarations: [...state.declarations.values()].filter(({ standing }) => standing === "active"),
+  activations,
+  safeMode: state.safeMode !== undefined,
+  operators: new Set(state.operators.keys()),
+  damage: untoldDamage(state),
+  impact,
+});
 
 const guardsOf = ({ generation, manifest }: Live): ActiveGuard[] =>
   manifest.requests.guards.map((terms) => ({ source: `guard:${generation.name}/${terms["guard/name"]}`, terms }));
@@ -103,12 +101,14 @@ function withGuards(force: Omit<InForce, "guards">): InForce {
 export function inForce(snapshot: Snapshot, now: number): InForce {
   const declarations = snapshot.declarations.filter(({ document }) => expiryOf(document) > now);
   const activations = snapshot.activations.filter(({ generation }) => expiryOf(generation.document) > now);
-  const { documents, sets } = {
-    documents: [...declarations, ...activations.map(({ generation }) => generation)].map(({ document }) => document),
-    sets: derivedSets({ declarations, activations }).map(({ restrictions }) => restrictions),
-  };
-  const until = Math.min(...[...documents, ...sets].map(expiryOf).filter((at) => at > now));
-  return withGuards({ ...snapshot, declarations, activations, until });
+  const signed = [...declarations, ...activations.map(({ generation }) => generation)];
+  const expiries = [
+    ...signed.map(({ document }) => expiryOf(document)),
+    ...derivedSets({ declarations, activations }).map(({ restrictions }) => expiryOf(restrictions)),
+  ];
+  const until = Math.min(...expiries.filter((at) => at > now));
+  const refusal = snapshot.damage ?? orphanAmong(signed, snapshot);
+  return withGuards({ ...snapshot, declarations, activations, until, refusal });
 }
 
 /** The operator's own come first. */
@@ -121,14 +121,14 @@ export const derivedSets = ({
 ];
 
 /**
- * An activation governs workspaces up to its class. One for production governs critical ones too, or raising a
- * workspace's class would free it.
+ * An activation governs workspaces up to its class, and one for production governs critical ones too. Unless it is a
+ * trial, one that governs the engine's own class governs every workspace. So raising a class frees nothing.
  */
 export function governing(force: InForce, impact: Impact): InForce {
-  const needed = Math.min(rankOf(impact), rankOf(USUAL_IMPACT));
-  const activations = force.activations.filter(
-    ({ generation }) => rankOf(generation.document["operational/class"]) >= needed,
-  );
+  const activations = force.activations.filter(({ generation: { document } }) => {
+    const governed = document.schema === TRIAL ? [impact] : [impact, force.impact, USUAL_IMPACT];
+    return governed.some((one) => rankOf(one) <= rankOf(document["operational/class"]));
+  });
   return withGuards({ ...force, activations });
 }
 
@@ -138,8 +138,9 @@ export function limitsUnder(
   { settings, purpose }: Pick<Scene, "settings" | "purpose">,
   ...more: Layer[]
 ): Folded {
+  const classes = rankOf(settings.impact) > rankOf(force.impact) ? [settings.impact, force.impact] : [settings.impact];
   const own = force.declarations.flatMap(({ ref, document }) =>
-    document.schema === ENVELOPE && covers(document, purpose, settings.impact)
+    document.schema === ENVELOPE && classes.some((impact) => covers(document, purpose, impact))
       ? { source: ref, values: document.profile.limits }
       : [],
   );

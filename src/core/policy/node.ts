@@ -41,14 +41,15 @@ export class PolicyNode implements Governor {
   readonly session: string;
   position = 0;
   #read = 0;
-  #snapshot: Snapshot = { declarations: [], activations: [], safeMode: false };
+  #snapshot: Snapshot;
   #view: { force: InForce; rules: WeakMap<Settings, Map<string, Rules>> } | undefined;
   /** Compiled content, by digest. It is inert: only a live generation makes it answer. */
-  #opened = new Map<string, Result<Opened>>();
+  #opened = new Map<string, Opened>();
   readonly #inTurn = serial();
 
   constructor(ports: PolicyPorts) {
     this.ports = ports;
+    this.#snapshot = snapshotOf(this.state, [], ports.settings.impact);
     this.ledger = new Ledger(ports.storage, ports.system);
     this.session = ports.system.randomId(16);
   }
@@ -84,18 +85,29 @@ export class PolicyNode implements Governor {
   }
 
   async #catchUp(): Promise<void> {
-    const { storage } = this.ports;
-    let records = await storage.read(streamNames.policy, this.#read);
-    // A read gives all or nothing, so whatever comes before a record that cannot be unpacked is lost with it.
-    for (; !records.ok && isDamage(records); records = await storage.read(streamNames.policy, this.#read))
-      this.state.damage.set(this.#read++, records.problem);
-    for (const record of unwrap(records)) {
-      const fact = await this.verify(record);
+    for (const record of await this.#unread()) {
+      const fact = record.ok ? await this.verify(record.value) : record;
       if (fact.ok) this.state.apply(fact.value);
       else this.state.damage.set(this.#read, fact.problem);
       this.#read++;
     }
     if (this.#read !== this.position) await this.#publish();
+  }
+
+  /** A read gives all or nothing, so around damage the records are read one by one, and no sound one is lost. */
+  async #unread(): Promise<Result<string>[]> {
+    const { storage } = this.ports;
+    const whole = await storage.read(streamNames.policy, this.#read);
+    if (!isDamage(whole)) return unwrap(whole).map(ok);
+    for (const records: Result<string>[] = []; ; ) {
+      const next = await storage.read(streamNames.policy, this.#read + records.length, 1);
+      if (!next.ok && isDamage(next)) records.push(next);
+      else {
+        const [record] = unwrap(next);
+        if (record === undefined) return records;
+        records.push(ok(record));
+      }
+    }
   }
 
   /** The same checks for a record that is offered as for one that is read. */
@@ -105,17 +117,16 @@ export class PolicyNode implements Governor {
     if (!written.ok) return written;
     const fact = checkDocument(PolicyFact, written.value, "The document", "admission");
     if (!fact.ok) return fact;
-    const signed =
-      "signature" in fact.value
-        ? await authorize(fact.value, written.value as PolicyFact, this.#read, state, system)
-        : done;
+    const asWritten = { ...Object(written.value), schema: fact.value.schema };
+    const signed = "signature" in fact.value ? await authorize(fact.value, asWritten, this.#read, state, system) : done;
     const step = signed.ok ? checkStep(fact.value, state, system) : signed;
     return step.ok ? fact : step;
   }
 
   /** An installed package, verified from its bytes, if its authors are still trusted. */
   async open(digest: string): Promise<Result<Opened>> {
-    const opened = this.#opened.get(digest) ?? (await this.#load(digest));
+    const known = this.#opened.get(digest);
+    const opened = known ? ok(known) : await this.#load(digest);
     if (!opened.ok || opened.value.authors.every((key) => this.state.trusts(key))) return opened;
     return refuse(
       "package/signing-authority-untrusted",
@@ -140,7 +151,7 @@ export class PolicyNode implements Governor {
 
   /** Rules and position change together, and only once every package that they need is ready. */
   async #publish(): Promise<void> {
-    const [{ state }, { system, sandbox }] = [this, this.ports];
+    const [{ state }, { settings, sandbox }] = [this, this.ports];
     const activations: Live[] = [];
     for (const generation of liveGenerations(state, this.session)) {
       const digest = generation.document["package/digest"];
@@ -148,25 +159,54 @@ export class PolicyNode implements Governor {
       if (manifest) activations.push({ generation, manifest, opened: await this.open(digest) });
     }
     const usable = activations.flatMap(({ opened }) => (opened.ok ? opened.value : []));
-    this.#opened = new Map(usable.map((opened) => [opened.digest, ok(opened)]));
-    [this.#snapshot, this.#view, this.position] = [snapshotOf(state, activations, system.now()), undefined, this.#read];
+    this.#opened = new Map(usable.map((opened) => [opened.digest, opened]));
+    this.#snapshot = snapshotOf(state, activations, settings.impact);
+    this.#view = undefined;
+    this.position = this.#read;
     await sandbox?.retain(state.safeMode ? [] : usable.flatMap(({ manifest }) => Object.values(manifest.files)));
   }
 
-  /** Stores the record that `make` gives, with the state as it then is. If another instance gets in first, it is made again. */
-  append(make: () => Promise<Result<string>>): Promise<Result<void>> {
+  /**
+   * Stores the document that `make` gives, once it verifies and passes `check`. A signer may take minutes, so no loop
+   * waits for `make`. If anything else is stored meanwhile, the document is made again.
+   */
+  async append(
+    make: () => Promise<Result<unknown>> | Result<unknown>,
+    check: (fact: PolicyFact) => Result<void>,
+  ): Promise<Result<void>> {
+    for (;;) {
+      await this.catchUp();
+      const { position } = this;
+      const document = await make();
+      if (!document.ok) return document;
+      const record = JSON.stringify(document.value) ?? "";
+      const stored = await this.#inTurn(() => this.#storeAt(position, record, check));
+      if (stored) return stored;
+    }
+  }
+
+  /** Undefined if the position has been taken. */
+  async #storeAt(
+    position: number,
+    record: string,
+    check: (fact: PolicyFact) => Result<void>,
+  ): Promise<Result<void> | undefined> {
     const { storage, system } = this.ports;
-    return this.#inTurn(async () => {
-      for (;;) {
-        await this.#catchUp();
-        const record = await make();
-        if (!record.ok) return record;
-        const appends = [{ stream: streamNames.policy, position: this.#read, record: record.value }];
-        const stored = await storage.append({ id: system.randomId(12), appends, sync: true });
-        if (stored.ok) await this.#catchUp();
-        if (stored.ok || !isKind(stored.problem, "position-moved")) return stored;
-      }
-    });
+    if (this.#read !== position) return undefined;
+    const fact = await this.verify(record);
+    const admitted = fact.ok ? check(fact.value) : fact;
+    if (!admitted.ok) return admitted;
+    const appends = [{ stream: streamNames.policy, position, record }];
+    const stored = await storage.append({ id: system.randomId(12), appends, sync: true });
+    if (!stored.ok && !isKind(stored.problem, "position-moved")) return stored;
+    await this.#catchUp();
+    if (stored.ok) return stored;
+    return this.#read > position
+      ? undefined
+      : refuse("policy/damaged", "Policy that this engine has read is no longer in the database.", {
+          boundary: "policy-stream",
+          recovery: "Restore the database, or restart the engine and declare again what is missing.",
+        });
   }
 
   async close(): Promise<void> {

@@ -10,6 +10,7 @@ import { notAnOperator } from "./authorize.ts";
 import { DERIVED, type DerivedTerms } from "./declarations/derived.ts";
 import type { EnvelopeLimits } from "./declarations/envelope.ts";
 import { GUARD, type GuardTerms } from "./declarations/guards.ts";
+import { expiryOf } from "./declarations/revision.ts";
 import {
   bindingDraft,
   type Draft,
@@ -22,7 +23,6 @@ import {
   unsigned,
 } from "./drafts.ts";
 import { ACTIVATION, ATTENTION, AUTHORITY, BINDING, SAFE_MODE, TRIAL } from "./facts.ts";
-import { liveGenerations } from "./in-force.ts";
 import type { PolicyNode } from "./node.ts";
 import type { ActivationPlan } from "./packages/plan.ts";
 import { type Signer, signedText } from "./signed.ts";
@@ -74,9 +74,13 @@ export class Operator {
 
   /** Gives the ref of the revision. */
   async #declare(idKey: string, draft: () => Draft): Promise<string> {
-    let last: Draft | undefined;
-    await this.#sign(() => (last = draft()));
-    return String(last?.[idKey]);
+    let ref = "";
+    await this.#sign(() => {
+      const made = draft();
+      ref = String(made[idKey]);
+      return made;
+    });
+    return ref;
   }
 
   #id(prefix: string): string {
@@ -132,8 +136,8 @@ export class Operator {
     }));
   }
 
-  #activated(ref: unknown): Activated {
-    return { ref: String(ref), generation: this.#node.state.generations.find((one) => one.ref === ref)?.number ?? 0 };
+  #activated(ref: string): Activated {
+    return { ref, generation: this.#node.state.generations.find((one) => one.ref === ref)?.number ?? 0 };
   }
 
   async #activate(plan: ActivationPlan, rest: object): Promise<Activated> {
@@ -206,9 +210,15 @@ export class Operator {
    * `attention`, or an operator's or author's key. A package's digest uninstalls it.
    */
   async revoke(subject: string, reason?: string): Promise<void> {
-    const { state, session } = this.#node;
+    const { state, ports } = this.#node;
     await this.#node.catchUp();
-    const live = liveGenerations(state, session).filter(({ name }) => name === subject);
+    // Trials on other engines are among them.
+    const live = state.generations.filter(
+      ({ name, standing, document }) =>
+        name === subject &&
+        standing === "active" &&
+        (document.schema !== TRIAL || expiryOf(document) > ports.system.now()),
+    );
     const ended = state.latest(subject) ?? state.generations.findLast(({ name }) => name === subject);
     for (const { ref } of live.length > 0 ? live : [ended ?? { ref: subject }])
       await this.#sign(() => revocationDraft(ref, reason));

@@ -58,8 +58,9 @@ export interface Loop {
   closing?: Ending;
   ending?: Ending;
 
-  /** The workers that it has started, and the writes, commands and calls that it has begun. */
-  children: number;
+  /** The workers that it has started, or set going again. */
+  children: readonly string[];
+  /** The writes, commands and calls that it has begun. */
   effects: number;
   strikes: number;
   /** Of the latest turns. */
@@ -91,7 +92,7 @@ export const newLoop = (number: number, terms: LoopTerms): Loop => ({
   modelTurns: 0,
   activeMs: 0,
   polls: 0,
-  children: 0,
+  children: [],
   effects: 0,
   strikes: 0,
   fingerprints: [],

@@ -177,7 +177,7 @@ export class WorkerState {
         loop.chosen = { ...loop.chosen, ...fact.chosen };
         break;
       case "spawned":
-        loop.children++;
+        if (!loop.children.includes(fact.worker)) loop.children = [...loop.children, fact.worker];
         break;
       case "replied":
         loop.lastReply = fact.text;

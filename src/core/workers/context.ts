@@ -84,8 +84,10 @@ export function contextFor(
       () => context.rules,
       () => `${session.id}/${name}/${loop.number}/${loop.turns}`,
     ),
-    // With no policy at all, the next commit is soon enough to learn of the first.
-    refreshRules: async () => (governor.position > 0 ? governor.catchUp() : undefined),
+    refreshRules: () => governor.catchUp(),
+    get isGoverned() {
+      return governor.position > 0;
+    },
     async intend(intent, under, options) {
       let stands = true;
       worker.record(intent);
@@ -120,6 +122,8 @@ export function contextFor(
       return generated;
     },
     async equip() {
+      // Equipping starts servers.
+      if (context.rules.refusal) return;
       const isTold = checkout && loop.terms.route && admit(context.authority, FILE_READ).ok;
       instructions ??= isTold ? await readInstructions(checkout) : new Map();
       const terms = {

@@ -41,9 +41,13 @@ export async function putToPerson(
   }
 }
 
+/** Nothing closes a request while its loop is not running, so an answer has to look at the time. */
+const hasExpired = (request: { expiresAt?: number } | undefined, { session }: Worker): boolean =>
+  session.services.system.now() >= (request?.expiresAt ?? Infinity);
+
 export function decide(worker: Worker, id: string, decision: Decision): void {
   const pending = pendingProposal(worker.state);
-  if (pending?.id !== id)
+  if (pending?.id !== id || hasExpired(worker.state.loop?.turn?.proposal, worker))
     throw refusal(404, "no-such-proposal", `The proposal ${id} is no longer waiting for a decision.`);
   if (
     decision.verdict === "accept" &&
@@ -94,7 +98,7 @@ export async function ask(
 export async function checkAnswer(worker: Worker, id: string, resolution: Resolution): Promise<() => void> {
   const open = (): Interaction => {
     const question = worker.state.questions.get(id);
-    if (!question || question.resolution)
+    if (!question || question.resolution || hasExpired(question, worker))
       throw refusal(404, "no-such-question", `The question ${id} is no longer waiting for an answer.`);
     return question.interaction;
   };

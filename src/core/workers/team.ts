@@ -46,13 +46,16 @@ async function dismiss({ name, session }: Worker, reason: Problem): Promise<void
   }
 }
 
-/** What policy took from a child stays taken when a message sets it going again. */
-function shapeOf({ state }: Worker, { terms: own }: Loop): Shape {
+const SHAPED = ["maxChildren", "maxDepth", "maxTurns", "maxCostUsd"] as const;
+
+/** What policy took from a child stays taken when a message sets it going again, whoever sends it. */
+function reshaped({ state }: Worker, { terms: own }: Loop, { limits, capabilities }: Shape): Shape {
   const last = state.loops.at(-1)?.terms;
-  const kept = (["maxChildren", "maxDepth", "maxTurns", "maxCostUsd"] as const).filter(
-    (name) => last?.shaped?.includes(name) && sizeOf(name, last[name]) < sizeOf(name, own[name]),
-  );
-  return { limits: Object.fromEntries(kept.map((name) => [name, last?.[name]])), capabilities: {} };
+  const kept = SHAPED.filter((name) => last?.shaped?.includes(name)).map((name) => {
+    const values = [last?.[name], own[name], limits[name]];
+    return [name, values.reduce((least, value) => (sizeOf(name, value) < sizeOf(name, least) ? value : least))];
+  });
+  return { limits: { ...limits, ...Object.fromEntries(kept) }, capabilities };
 }
 
 /** The other workers, as one loop of one worker deals with them. */
@@ -161,7 +164,13 @@ export class WorkerTeam implements Team {
       : fail(403, "not-yours", `worker://${name} is part of another conversation.`);
   }
 
-  message(name: string, text: string): Result<void> {
+  depthOfFinished(name: string): number | undefined {
+    const colleague = this.#colleague(name);
+    const hasFinished = colleague.ok && colleague.value.parent && !colleague.value.state.loop;
+    return hasFinished ? this.#worker.session.state.ancestorsOf(name).length : undefined;
+  }
+
+  message(name: string, text: string, shape: Shape = { limits: {}, capabilities: {} }): Result<void> {
     const colleague = this.#colleague(name);
     if (!colleague.ok) return colleague;
     const recipient = colleague.value;
@@ -170,8 +179,9 @@ export class WorkerTeam implements Team {
     if (recipient.state.loop) return ok(recipient.prompt(recipient.state.loop, text, this.#worker.name));
     if (!recipient.parent) return fail(409, "conversation-over", `worker://${name} has finished.`);
 
-    const terms = this.#delegatedTerms(shapeOf(recipient, this.#loop));
+    const terms = this.#delegatedTerms(reshaped(recipient, this.#loop, shape));
     if (!terms.ok) return terms;
+    this.#worker.record({ type: "spawned", worker: name });
     recipient.prompt(recipient.queue(terms.value), text, this.#worker.name);
     recipient.work(this.#equipment);
     return done;

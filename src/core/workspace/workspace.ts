@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { CapabilityPolicy } from "../authority/policy.ts";
-import { refusal, unwrap } from "../contracts/result.ts";
+import { FencelineError, refusal, unwrap } from "../contracts/result.ts";
 import { VERBS, type Verb, type VerbInput } from "../functionality/definitions.ts";
 import type { WorkerId } from "../history/replay.ts";
 import { type TurnSummary, type TurnView, turnsOf, viewTurn } from "../history/turns.ts";
@@ -182,7 +182,11 @@ export class Workspace {
     input?: VerbInput<V>,
     { capabilities = {} }: Pick<ProgramOptions, "capabilities"> = {},
   ): Promise<unknown> {
-    return this.#holding(async (worker) => {
+    return this.#holding(async (worker, { services }) => {
+      // A verb may start a server before anything is committed.
+      await services.governor.catchUp();
+      const { refusal: halted } = worker.rulesOver(undefined);
+      if (halted && verb !== "list") throw new FencelineError(halted);
       const {
         functionality: { families, definitions },
         isRunning,

@@ -52,7 +52,10 @@ export default {
   ),
   "activation/challenge-stale": of(async ({ policy, signer }) => {
     let seen = { text: "", value: "" };
-    const sign = async (text: string) => (seen = { text, value: await signer.sign(text) }).value;
+    async function sign(text: string) {
+      seen = { text, value: await signer.sign(text) };
+      return seen.value;
+    }
     await policy.operator({ key: signer.key, sign }).envelope({ maxTurns: 1 });
     return policy.submit({ ...JSON.parse(seen.text.split("\n")[1]), signature: { alg: "ed25519", value: seen.value } });
   }),

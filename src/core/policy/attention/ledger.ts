@@ -1,4 +1,4 @@
-import { isKind, ok, type Result, unwrap } from "../../contracts/result.ts";
+import { isKind, ok } from "../../contracts/result.ts";
 import { serial } from "../../contracts/waiting.ts";
 import { instant } from "../../decisions/documents.ts";
 import type { AttentionRequest, Rules } from "../../decisions/governor.ts";
@@ -74,18 +74,21 @@ export class Ledger {
 
   /** Two instances cannot both take the last prompt: the one whose append loses decides again. */
   spend(terms: AttentionTerms, request: AttentionRequest, budgetExpiresAt: number, source: string): Promise<Leave> {
-    return this.#inTurn(async (): Promise<Result<never> | Leave> => {
+    return this.#inTurn(async (): Promise<Leave> => {
       for (;;) {
         const [now, id] = [this.#system.now(), this.#system.randomId(12)];
         const today = Math.floor(now / DAY);
         const use = admitRequest(terms, await this.#read(today), request, now, budgetExpiresAt);
-        const { name: stream, position } = this.#day(today).stream;
+        const { stream } = this.#day(today);
+        const { name, position } = stream;
         const stored = await this.#storage.append({
           id,
-          appends: [{ stream, position, record: JSON.stringify([use]) }],
+          appends: [{ stream: name, position, record: JSON.stringify([use]) }],
         });
         if (stored.ok) return leaveFor(use, source);
-        if (!isKind(stored.problem, "position-moved")) unwrap(stored);
+        await stream.catchUp(this.#storage);
+        // Unless another instance has taken the place, trying again would fail in the same way.
+        if (!isKind(stored.problem, "position-moved") || stream.position === position) return stored;
       }
     });
   }

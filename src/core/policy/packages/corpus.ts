@@ -3,10 +3,8 @@ import { header } from "../../decisions/documents.ts";
 import { HOOKS, type Hook } from "../../decisions/hooks.ts";
 import { REFUSALS, type RefusalCode } from "../../decisions/refusals.ts";
 
-export const [CORPUS, FIXTURES] = ["operator-extension-refusal-corpus.v1", "operator-extension-fixtures.v1"] as [
-  string,
-  string,
-];
+export const CORPUS = "operator-extension-refusal-corpus.v1";
+export const FIXTURES = "operator-extension-fixtures.v1";
 
 /** A package's corpus has at least one case for each. */
 export const PROOFS = [

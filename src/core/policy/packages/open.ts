@@ -24,7 +24,7 @@ import {
   packageText,
   type Registration,
 } from "./manifest.ts";
-import { describe, jsonIn } from "./pack.ts";
+import { bytesIn, describe, jsonIn } from "./pack.ts";
 
 const BOUNDARY = "package-verification";
 
@@ -114,19 +114,19 @@ function compile(
   { manifest, files }: Pick<Opened, "manifest" | "files">,
   sandbox?: Sandbox,
 ): Result<Compiled> {
-  const { file, backend, interpreter, "hook/id": hook } = registration;
+  const { file, backend, interpreter } = registration;
   const [ref, bytes, digest = ""] = [`${manifest["package/name"]}/${file}`, files.get(file), manifest.files[file]];
-  const known = checkHook(hook, registration["hook/v"], file, BOUNDARY);
-  if (!known.ok) return known;
+  const hook = checkHook(registration["hook/id"], registration["hook/v"], file, BOUNDARY);
+  if (!hook.ok) return hook;
   if (!bytes) return no("package/digest-mismatch", `${file} is not in the package.`);
-  const named = { ...registration, "hook/id": hook as Hook, ref };
+  const named = { ...registration, "hook/id": hook.value, ref };
   if (backend !== "table")
     return ok({ ...named, answer: codeAnswer({ backend, bytes, digest, interpreter }, ref, sandbox) });
 
   const document = jsonIn(file, files, BOUNDARY);
   const table = document.ok ? compileTable(document.value, file, BOUNDARY) : document;
   if (!table.ok) return table;
-  return table.value.hook === hook
+  return table.value.hook === hook.value
     ? ok({ ...named, fields: table.value.fields, answer: tableAnswer(table.value) })
     : no("contract/invalid", `${file} is registered for another hook than its own.`);
 }
@@ -139,10 +139,11 @@ function readAsset(
   const kind = kinds.find((one) => one.schema === schema);
   if (!kind) return no("contract/unknown-schema", `${file} is of a kind that a package cannot carry.`);
   const document = jsonIn(file, opened.files, BOUNDARY);
-  const checked = document.ok ? kind.check(document.value, file) : document;
-  return checked.ok && document.ok
+  if (!document.ok) return document;
+  const checked = kind.check(document.value, file);
+  return checked.ok
     ? ok({ file, schema, document: document.value, digest: opened.manifest.files[file] ?? "" })
-    : (checked as Result<never>);
+    : checked;
 }
 
 /** Every value, or the first failure. */
@@ -166,6 +167,7 @@ export async function openPackage(
     return tooLarge("The package", "packageFiles", BOUNDARY);
   const [digest, files] = [digestOf(manifest, system), filesOf(container.value, system)];
   if (!files.ok) return files;
+  if (bytesIn(files.value) > fixed("packageBytes")) return tooLarge("The package", "packageBytes", BOUNDARY);
   const authors = await authorsOf(container.value, digest, files.value, system);
   if (!authors.ok) return authors;
   if (manifest["compatible/contract"] !== CONTRACT)

@@ -59,6 +59,9 @@ const invalid = (detail: string, recovery?: string): Result<never> =>
 export const packable = (files: PackageFiles): PackageFiles =>
   new Map([...files].filter(([path]) => !NOT_PACKED.test(path)).sort(([a], [b]) => (a < b ? -1 : 1)));
 
+export const bytesIn = (files: PackageFiles): number =>
+  [...files.values()].reduce((sum, { length }) => sum + length, 0);
+
 export function jsonIn(path: string, files: PackageFiles, boundary: string): Result<unknown> {
   const bytes = files.get(path) ?? new Uint8Array();
   if (bytes.length > fixed("documentBytes")) return tooLarge(path, "documentBytes", boundary);
@@ -104,8 +107,7 @@ export function describe(
 ): Result<{ manifest: Manifest; files: PackageFiles }> {
   const files = new Map(packable(given));
   if (files.size >= fixed("packageFiles")) return tooLarge("The folder", "packageFiles", BOUNDARY);
-  if ([...files.values()].reduce((sum, { length }) => sum + length, 0) > fixed("packageBytes"))
-    return tooLarge("The folder", "packageBytes", BOUNDARY);
+  if (bytesIn(files) > fixed("packageBytes")) return tooLarge("The folder", "packageBytes", BOUNDARY);
   const misnamed = [...files.keys()].find((path) => !v.is(FileName, path));
   if (misnamed !== undefined)
     return invalid(
@@ -129,7 +131,7 @@ export function describe(
     if ("producer" in role.value) {
       const { mode = "required", priority = 0 } = about;
       producers.push({ file, ...role.value.producer, "suggested/mode": mode, "suggested/priority": priority });
-    } else if ([FIXTURES, CORPUS].includes(role.value.schema)) fixtures.push(file);
+    } else if (role.value.schema === FIXTURES || role.value.schema === CORPUS) fixtures.push(file);
     else assets.push({ file, schema: role.value.schema });
   }
   if (producers.length + assets.length + requests.guards.length + requests.derived.length === 0 && !requests.envelope)
@@ -144,7 +146,11 @@ export function describe(
     "compatible/contract": CONTRACT,
     "operational/class": impact,
     files: Object.fromEntries([...files].map(([path, bytes]) => [path, digestOfBytes(bytes, system)])),
-    ...{ producers, assets, requests, fixtures, "refusal-corpus": CORPUS_FILE },
+    producers,
+    assets,
+    requests,
+    fixtures,
+    "refusal-corpus": CORPUS_FILE,
   };
   const checked = checkDocument(Manifest, plain(manifest), "The package", BOUNDARY);
   return checked.ok ? ok({ manifest: checked.value, files }) : checked;
