@@ -21,6 +21,7 @@ const BROAD = [
   "[a-z]{20}",
   ".*timeout.*",
   String.raw`^\s*$`,
+  String.raw`\s+$`,
   String.raw`\w+`,
 ];
 const INDEXED = ["~retry delay", "~parse the configuration file", "&<createScanner", "&createScanner"];

@@ -13,7 +13,7 @@ import { isTextual, regexOf } from "./patterns/regex.ts";
 import { type Superset, supersetOf } from "./patterns/superset.ts";
 import { candidatesOf } from "./scan/candidates.ts";
 import { diskShelf, stampsAt } from "./scan/disk-shelf.ts";
-import { listingOf } from "./scan/listing.ts";
+import { listingsFor } from "./scan/listing.ts";
 import { scan } from "./scan/scan.ts";
 import { portShelf } from "./scan/shelf.ts";
 import { locate } from "./scan/tally.ts";
@@ -65,12 +65,8 @@ function serve(port: Port): void {
       // Spreading the request would give each job a shape of its own, and the runtime would compile the scan again.
       return scan({ matcher, texts, timeoutMs, maxFileBytes, shelf, candidates, lineByLine, timed: limited, formats });
     },
-    async list(matcher, root, hits, timeoutMs) {
-      const [terms, shelf] = [{ matcher, timeoutMs, timed: limited, formats }, diskShelf(root)];
-      const listings: (Listing | undefined)[] = [];
-      for (const hit of hits) listings.push(await listingOf(terms, shelf, hit));
-      return ok(listings);
-    },
+    list: async (matcher, root, hits, timeoutMs) =>
+      ok(await listingsFor({ matcher, timeoutMs, timed: limited, formats }, diskShelf(root), hits)),
     stamps: (files, folders) => stampsAt(unpack(files), unpack(folders)),
     async findIndexed(request) {
       index ??= (await import("./indexed/service.ts")).createIndexService(host);

@@ -37,6 +37,8 @@ export async function locate(
 /** A file or source being counted, perhaps in several pieces. */
 export interface Subject extends Omit<Hit, "count"> {
   mimetype: string;
+  /** Is told of the matches in each piece. */
+  onMatches?(matches: Match[]): void;
 }
 
 export interface Tally {
@@ -66,13 +68,15 @@ export function createTally({ matcher, timeoutMs, timed, formats, admits }: Term
 
   function count({ subject, text, matching }: (typeof queue)[number]): Result<void> {
     const began = performance.now();
-    const counted = matching({ key: subject.key, mimetype: subject.mimetype, text });
+    const matches: Match[] | undefined = subject.onMatches && [];
+    const counted = matching({ key: subject.key, mimetype: subject.mimetype, text }, matches);
     if (!counted.ok && !isKind(counted.problem, "unparsable-source")) return counted;
     if (!counted.ok) skipped.push(subject.key);
     const total = totals.get(subject) ?? { count: 0, spentMs: 0 };
     total.count += counted.ok ? counted.value : 0;
     total.spentMs += performance.now() - began;
     totals.set(subject, total);
+    if (matches) subject.onMatches?.(matches);
     return total.spentMs > timeoutMs ? timedOut(subject.key) : done;
   }
 
