@@ -1,4 +1,6 @@
 import type { AssetKind } from "../policy/packages/manifest.ts";
+import { entryKind } from "../registries/entry.ts";
+import { DOMAINS } from "./domains.ts";
 
 /** What a policy package may carry besides producers. */
-export const ASSET_KINDS: readonly AssetKind[] = [];
+export const ASSET_KINDS: readonly AssetKind[] = [entryKind(DOMAINS)];

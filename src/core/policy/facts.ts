@@ -7,6 +7,7 @@ import { AttentionTerms } from "./attention/budget.ts";
 import { DERIVED, Derived } from "./declarations/derived.ts";
 import { ENVELOPE, Envelope, PROFILE_PREFIX } from "./declarations/envelope.ts";
 import { GUARD, Guard } from "./declarations/guards.ts";
+import { REGISTRY, RegistrySelection, selectionName } from "./declarations/registry.ts";
 import { revisionOf } from "./declarations/revision.ts";
 import { FileName, Manifest, Mode, Priority } from "./packages/manifest.ts";
 import { BindingRef, Key, SIGNED } from "./signed.ts";
@@ -56,6 +57,7 @@ export const SignedFact = v.variant("schema", [
   Guard,
   Derived,
   Attention,
+  RegistrySelection,
   signed(ACTIVATION, { ...Activating, rollback: v.optional(v.literal(true)), "expires-at": v.optional(Instant) }),
   /** It is in force only in the engine that has this `session/id`, which is never stored anywhere else. */
   signed(TRIAL, { ...Activating, "session/id": v.string(), "expires-at": Instant }),
@@ -97,7 +99,7 @@ export type PolicyFact = v.InferOutput<typeof PolicyFact>;
 
 export type FactOf<S extends PolicyFact["schema"]> = Extract<PolicyFact, { schema: S }>;
 
-export type Declaration = FactOf<typeof ENVELOPE | typeof GUARD | typeof DERIVED | typeof ATTENTION>;
+export type Declaration = FactOf<typeof ENVELOPE | typeof GUARD | typeof DERIVED | typeof ATTENTION | typeof REGISTRY>;
 export type Activation = FactOf<typeof ACTIVATION | typeof TRIAL>;
 
 export const isDeclaration = (fact: PolicyFact): fact is Declaration => "revision/no" in fact;
@@ -114,6 +116,8 @@ export function identityOf(declaration: Declaration): { ref: string; name: strin
       return { ref: declaration["guard/id"], name: `guard:${declaration["guard/name"]}` };
     case DERIVED:
       return { ref: declaration["declaration/id"], name: declaration["capability/id"] };
+    case REGISTRY:
+      return { ref: declaration["selection/id"], name: selectionName(declaration.domain) };
     case ATTENTION:
       return { ref: declaration["budget/id"], name: "attention" };
   }

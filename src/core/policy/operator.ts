@@ -10,6 +10,7 @@ import { notAnOperator } from "./authorize.ts";
 import { DERIVED, type DerivedTerms } from "./declarations/derived.ts";
 import type { EnvelopeLimits } from "./declarations/envelope.ts";
 import { GUARD, type GuardTerms } from "./declarations/guards.ts";
+import { type DomainName, type Narrowing, REGISTRY, selectionName } from "./declarations/registry.ts";
 import { expiryOf } from "./declarations/revision.ts";
 import {
   bindingDraft,
@@ -136,6 +137,17 @@ export class Operator {
     }));
   }
 
+  /** Says which entries of a registry may be used, in place of any earlier word on that domain. */
+  registry(domain: DomainName, narrowing: Narrowing, term: Term = {}): Promise<string> {
+    return this.#declare("selection/id", () => ({
+      ...narrowing,
+      schema: REGISTRY,
+      domain,
+      "selection/id": this.#id("operator-registry-selection"),
+      ...nextRevision(selectionName(domain), term, this.#node.state),
+    }));
+  }
+
   #activated(ref: string): Activated {
     return { ref, generation: this.#node.state.generations.find((one) => one.ref === ref)?.number ?? 0 };
   }
@@ -207,7 +219,7 @@ export class Operator {
 
   /**
    * Ends, for good, whatever has this ref or name: a package's activation, `envelope:default`, `guard:<name>`, `~set`,
-   * `attention`, or an operator's or author's key. A package's digest uninstalls it.
+   * `attention`, `registry:<domain>`, or an operator's or author's key. A package's digest uninstalls it.
    */
   async revoke(subject: string, reason?: string): Promise<void> {
     const { state, ports } = this.#node;

@@ -80,7 +80,8 @@ interface Held<Kind extends string> extends Detail<Kind> {
   expiresAt?: string;
 }
 
-export interface DeclarationEntry extends Held<"envelope" | "guard" | "derived-set" | "attention-budget"> {
+export interface DeclarationEntry
+  extends Held<"envelope" | "guard" | "derived-set" | "attention-budget" | "registry-selection"> {
   /** An operator's own has a revision, and a package's has a generation. */
   revision?: number;
   generation?: string;

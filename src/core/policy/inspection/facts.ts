@@ -67,6 +67,7 @@ export function factsOf(entry: Entry): Fact[] {
     case "envelope":
     case "guard":
     case "derived-set":
+    case "registry-selection":
     case "attention-budget":
       return [
         ...each({ state: entry.state, revision: entry.revision, ...entry.terms, expires: entry.expiresAt }),

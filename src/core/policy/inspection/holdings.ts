@@ -5,6 +5,7 @@ import { AttentionTerms } from "../attention/budget.ts";
 import { DERIVED, type DerivedTerms } from "../declarations/derived.ts";
 import { ENVELOPE } from "../declarations/envelope.ts";
 import { GUARD, type GuardTerms } from "../declarations/guards.ts";
+import { REGISTRY } from "../declarations/registry.ts";
 import { expiryOf } from "../declarations/revision.ts";
 import { ATTENTION, type Declaration, type SignedFact, TRIAL } from "../facts.ts";
 import type { PolicyNode } from "../node.ts";
@@ -76,6 +77,10 @@ function contentOf(document: Declaration): Content {
       return guardContent(document);
     case DERIVED:
       return derivedContent(document);
+    case REGISTRY: {
+      const { only, deny } = document;
+      return { kind: "registry-selection", terms: { only, deny }, summary: written({ only, deny }) };
+    }
     case ATTENTION:
       return {
         kind: "attention-budget",
