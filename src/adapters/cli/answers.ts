@@ -13,6 +13,13 @@ export const unlessTooLate = (deciding: Promise<void>): Promise<void> =>
     if (!(error instanceof FencelineError)) throw error;
   });
 
+/** `accept` does not reach a proposal that policy has raised, unless it was `waiting` when the user said so. */
+export const policyOn = (
+  { id, risk }: ProposalEvent,
+  policy: ProposalPolicy,
+  waiting: string[] = [],
+): ProposalPolicy => (policy === "accept" && risk && !waiting.includes(id) ? "review" : policy);
+
 /** Returns false if there is nobody to decide. */
 export async function decide(proposal: ProposalEvent, policy: ProposalPolicy, over: AbortSignal): Promise<boolean> {
   const question = `${questionOf(proposal)} ${paint("dim", "y, n, or a reason to reject:")} `;

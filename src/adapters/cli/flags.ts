@@ -41,7 +41,9 @@ export const FLAGS = {
   },
   "read-only": { about: "Allow no writes and no commands, and teach the model none" },
   "max-turns": { value: "N", about: "Stop after this many model turns", setting: "maxTurns" },
-  "max-cost": { value: "USD", about: "Stop once this much is spent", setting: "maxCostUsd" },
+  "max-cost": { value: "USD", about: "Stop before spending more than this", setting: "maxCostUsd" },
+  "max-tokens": { value: "N", about: "Stop before using more tokens than this", setting: "maxTokens" },
+  grant: { value: "~NAME", about: "Allow nothing outside this capability set of the operator's" },
   include: { value: "GLOB", about: "Also see these files, tracked or not", setting: "include", repeats: true },
   exclude: { value: "GLOB", about: "Never see these files", setting: "exclude", repeats: true },
   set: { value: "NAME=VALUE", about: "Any setting", repeats: true },
@@ -82,6 +84,9 @@ export const flagOf = (name: FlagName): Flag => FLAGS[name];
 
 export const misuse = (detail: string, recovery?: string): FencelineError =>
   new FencelineError(problem(400, "usage", detail, { recovery }));
+
+/** Some shells take `~name` for a home folder, so the tilde may be left out. */
+export const derivedName = (typed: string): string => typed.replace(/^~?/, "~");
 
 export const shortName = (command: string): string => command.replace(/^fenceline /, "");
 

@@ -1,13 +1,19 @@
 import process from "node:process";
 import type { ProposalPolicy, Run, Workspace } from "../../core/api.ts";
-import { decide, reply } from "./answers.ts";
+import { decide, policyOn, reply } from "./answers.ts";
 import type { Flags } from "./flags.ts";
 import { EXIT, report } from "./outcome.ts";
 import { showEvent, showProposal } from "./progress.ts";
 import { canAsk, printJson } from "./terminal.ts";
 
 /** Shows a run in plain lines as it goes, and gets its proposals decided. Gives the exit code. */
-export async function follow(run: Run, workspace: Workspace, flags: Flags, policy: ProposalPolicy): Promise<number> {
+export async function follow(
+  run: Run,
+  workspace: Workspace,
+  flags: Flags,
+  standing: ProposalPolicy,
+  waiting?: string[],
+): Promise<number> {
   const over = new AbortController();
   let interrupts = 0;
   const interrupt = (): void => {
@@ -26,6 +32,7 @@ export async function follow(run: Run, workspace: Workspace, flags: Flags, polic
       if (await reply(event, over.signal)) continue;
       break;
     }
+    const policy = policyOn(event, standing, waiting);
     if (!flags.json || (policy === "review" && canAsk())) showProposal(event);
     if (!(await decide(event, policy, over.signal))) break;
   }

@@ -1,10 +1,11 @@
 import process from "node:process";
-import { FencelineError, isKind, messageOf } from "../../core/contracts/result.ts";
+import { FencelineError, isKind } from "../../core/contracts/result.ts";
 import { codeOf, reasonOf } from "../system/errors.ts";
 import { checkWords, findCommand, flagsOf, unknownCommand } from "./command.ts";
 import { type Flags, readFlags } from "./flags.ts";
 import { helpFor } from "./help.ts";
 import type { CreateEngine } from "./invocation.ts";
+import { errorText } from "./problems.ts";
 import { PROGRAM } from "./program.ts";
 import { canDraw, print, say, visible } from "./terminal.ts";
 
@@ -13,7 +14,7 @@ async function answer(text: string): Promise<number> {
   return 0;
 }
 
-async function dispatch(args: string[], createEngine: CreateEngine): Promise<number> {
+export async function dispatch(args: string[], createEngine: CreateEngine): Promise<number> {
   const [first, ...others] = args;
   if (first === "--version")
     return answer((await import("../../../package.json", { with: { type: "json" } })).default.version);
@@ -54,7 +55,7 @@ export async function main(args: string[], createEngine: CreateEngine): Promise<
   try {
     return await dispatch(args, createEngine);
   } catch (error) {
-    say(visible(`fenceline: ${messageOf(error).replaceAll("\n", " ")}`));
+    say(visible(`fenceline: ${errorText(error).replaceAll("\n", " ")}`));
     return error instanceof FencelineError && isKind(error.problem, "usage") ? 2 : 1;
   }
 }

@@ -1,8 +1,9 @@
 import process from "node:process";
 import { describeBill } from "../../core/accounting/describe.ts";
 import type { RunResult, Workspace } from "../../core/api.ts";
-import { FencelineError, isKind } from "../../core/contracts/result.ts";
+import { isKind, type Problem } from "../../core/contracts/result.ts";
 import type { Flags } from "./flags.ts";
+import { problemText } from "./problems.ts";
 import { paint, print, quote, say, visible } from "./terminal.ts";
 
 export const EXIT = { concluded: 0, failed: 1, stopped: 3, cancelled: 130 };
@@ -20,6 +21,15 @@ function resumeCommand({ name }: Workspace, flags: Flags): string {
   ].join(" ");
 }
 
+/** What to do about a loop that has stopped for this reason. */
+function wayOn(reason: Problem, resume: string): string {
+  if (isKind(reason, "awaiting-decision"))
+    return `Decide at a terminal with \`${resume}\`, or add --approve accept or --approve reject.`;
+  if (isKind(reason, "attention-deferred")) return `From that time, carry on with \`${resume}\`.`;
+  if (isKind(reason, "paused-for-review")) return `Once you have looked over its log, carry on with \`${resume}\`.`;
+  return `Carry on with \`${resume}\`.`;
+}
+
 /** Prints how a run came out, and gives the exit code. */
 export function report(
   { status, content, problem, reason, usage }: RunResult,
@@ -32,17 +42,10 @@ export function report(
     return EXIT.concluded;
   }
   if (reason) {
-    const resume = resumeCommand(workspace, flags);
-    const how = isKind(reason, "awaiting-decision")
-      ? `Decide at a terminal with \`${resume}\`, or add --approve accept or --approve reject.`
-      : `Carry on with \`${resume}\`.`;
-    say(
-      visible(
-        `fenceline: ${new FencelineError(reason).message} ${how}${flags.set ? " Give the same --set flags again." : ""}`,
-      ),
-    );
+    const how = wayOn(reason, resumeCommand(workspace, flags));
+    say(visible(`fenceline: ${problemText(reason)} ${how}${flags.set ? " Give the same --set flags again." : ""}`));
     return EXIT.stopped;
   }
-  if (problem) say(visible(`fenceline: ${new FencelineError(problem).message}`.replaceAll("\n", " ")));
+  if (problem) say(visible(`fenceline: ${problemText(problem)}`.replaceAll("\n", " ")));
   return status === 499 ? EXIT.cancelled : EXIT.failed;
 }

@@ -1,5 +1,6 @@
 import type { LogRow, Notice, Proposal, RunEvent } from "../../core/api.ts";
 import { clip } from "../../core/text/characters.ts";
+import { citation } from "./problems.ts";
 import { headingOf, linesOf } from "./proposal.ts";
 import { paint, say, visible, visibleLine } from "./terminal.ts";
 
@@ -18,7 +19,7 @@ export function subjectOf({ op, operands = [], pattern, facts = {}, body }: LogR
 
 export function outcomeOf({ status, facts = {}, problem }: LogRow): string {
   if (facts.exitCode !== undefined) return paint(status < 400 ? "green" : "red", `exit ${facts.exitCode}`);
-  if (problem) return paint("red", visibleLine(`${status} ${problem.detail}`));
+  if (problem) return paint("red", visibleLine(`${status} ${problem.detail}${citation(problem)}`));
   const outcome = [
     status === 200 ? undefined : status,
     facts.change ?? facts.range,

@@ -55,12 +55,14 @@ export const headingOf = ({ op, targets, aside }: Proposal): string =>
   paint("bold", visibleLine([op, ...targets].join(" "))) + (aside ? paint("dim", `  ${visibleLine(aside)}`) : "");
 
 /** All of what will happen, never shortened. */
-export function linesOf({ diff, command, cwd, env = {} }: Proposal): ProposalLine[] {
+export function linesOf({ diff, command, cwd, env = {}, risk }: Proposal): ProposalLine[] {
   return [
     ...(diff ? diffLines(diff) : []),
     ...(cwd ? [remark(`in ${JSON.stringify(cwd)}`)] : []),
     ...Object.entries(env).map(([name, value]) => remark(`with ${name}=${JSON.stringify(value)}`)),
     ...(command ? visible(command).split("\n") : []).map((text) => ({ kind: "command", text, style: "cyan" }) as const),
+    // Last, so that it is beside the question however long the rest is.
+    ...(risk ? [remark(`Risk: ${risk.class}. Policy (${risk.source}) wants a person to decide.`, "red")] : []),
   ];
 }
 

@@ -1,5 +1,6 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { Writable } from "node:stream";
 import { text as readAll } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -84,6 +85,20 @@ export async function ask(question: string, signal: AbortSignal): Promise<string
   process.stderr.write(question);
   const line = new Promise<string>((resolve) => lines.once("line", resolve));
   return Promise.race([line, closed]).finally(() => lines.close());
+}
+
+/** As `ask`, with nothing echoed. Undefined after Ctrl-C or Ctrl-D. */
+export function askSecret(question: string): Promise<string | undefined> {
+  const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const lines = createInterface({ input: process.stdin, output: nowhere, terminal: true, historySize: 0 });
+  process.stderr.write(question);
+  return new Promise<string | undefined>((resolve) => {
+    lines.once("line", resolve);
+    for (const ending of ["SIGINT", "close"]) lines.once(ending, () => resolve(undefined));
+  }).finally(() => {
+    lines.close();
+    say("");
+  });
 }
 
 export const quote = (word: string): string =>

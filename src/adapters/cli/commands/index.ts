@@ -1,16 +1,17 @@
 import type { Command } from "../command.ts";
 import type { FlagName } from "../flags.ts";
+import { POLICY } from "./policy/index.ts";
 
 const PLACE: FlagName[] = ["root", "db", "workspace", "rebind", "include", "exclude", "set", "json"];
 const MODEL: FlagName[] = ["model", "base-url", "context-window"];
-const TERMS: FlagName[] = ["approve", "read-only", "effort", "max-turns", "max-cost"];
+const TERMS: FlagName[] = ["approve", "read-only", "effort", "max-turns", "max-cost", "max-tokens"];
 const SHARED = [...MODEL, ...TERMS, ...PLACE];
 
 export const COMMANDS: Record<string, Command> = {
   run: {
     words: "[task…]",
     about: "Give the model a task. The answer goes to stdout, progress to stderr",
-    flags: ["continue", "replay", ...SHARED],
+    flags: ["continue", "replay", "grant", ...SHARED],
     examples: [
       'run "Make the failing cart test pass" --model anthropic/claude-sonnet-4-5',
       'run "Explain src/" --base-url http://localhost:8080/v1 --model local --read-only',
@@ -58,6 +59,7 @@ export const COMMANDS: Record<string, Command> = {
     examples: ["allow npm test", "allow --revoke npm test"],
     load: async () => (await import("./allow.ts")).allow,
   },
+  policy: POLICY,
   log: {
     words: "[loop/turn/row]",
     about: "Show the last workspace's rows, and what it cost",

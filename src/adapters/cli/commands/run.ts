@@ -9,7 +9,7 @@ import { RecordedReply, type Recording } from "../../../core/history/recording.t
 import { replayModel } from "../../testing/index.ts";
 import { readJsonFile } from "../config.ts";
 import type { Setting } from "../conversation/work.ts";
-import { type Flags, misuse } from "../flags.ts";
+import { derivedName, type Flags, misuse } from "../flags.ts";
 import { follow } from "../follow.ts";
 import { earlierWorkspace, type Invocation, withEngine, workspaceFor } from "../invocation.ts";
 import { canAsk, canDraw, readStdin } from "../terminal.ts";
@@ -34,6 +34,8 @@ export const askedTerms = (flags: Flags, { settings }: Engine): RunOptions => ({
   effort: flags.effort ? settings.effort : undefined,
   maxTurns: flags["max-turns"] ? settings.maxTurns : undefined,
   maxCostUsd: flags["max-cost"] ? settings.maxCostUsd : undefined,
+  maxTokens: flags["max-tokens"] ? settings.maxTokens : undefined,
+  grant: flags.grant && derivedName(flags.grant),
   model: flags.model ? settings.model : undefined,
 });
 
@@ -48,7 +50,8 @@ function isInBackground(): boolean {
 
 /** On a whole terminal a run is drawn live, and can be steered. Anywhere else it is plain lines. */
 async function show(start: () => Run, setting: Omit<Setting, "ui" | "status">, flags: Flags): Promise<number> {
-  if (flags.json || !canDraw() || isInBackground()) return follow(start(), setting.workspace, flags, setting.policy);
+  if (flags.json || !canDraw() || isInBackground())
+    return follow(start(), setting.workspace, flags, setting.policy, setting.waiting);
   return (await import("../conversation/single-run.ts")).followLive(start, setting, flags);
 }
 
@@ -80,7 +83,9 @@ export const resume = (invocation: Invocation): Promise<number> =>
     const model = flags.replay ? replayed(flags, await engine.recording(workspace.name)) : terms.model;
     // A loop that was started under review is decided for only by an explicit flag, never by a standing setting.
     const policy = flags.approve ? engine.settings.proposals : "review";
-    return show(() => workspace.resume({ ...terms, model }), { workspace, policy, terms: { ...terms, model } }, flags);
+    const waiting = (await workspace.pending()).map(({ id }) => id);
+    const setting = { workspace, policy, waiting, terms: { ...terms, model } };
+    return show(() => workspace.resume(setting.terms), setting, flags);
   });
 
 export const cancel = (invocation: Invocation): Promise<number> =>

@@ -17,7 +17,9 @@ const AT_A_GLANCE = 10;
 const isAlways = (typed: string): boolean => /^a(lways)?$/i.test(typed);
 
 /** A program and its subcommands, as in `npm run lint`. A program's name alone would allow too much to be a default. */
-function prefixFor({ op, targets, command = "", cwd, env }: ProposalEvent): string | undefined {
+function prefixFor({ op, targets, command = "", cwd, env, risk }: ProposalEvent): string | undefined {
+  // An allowed prefix would not spare the user the next one.
+  if (risk) return undefined;
   const words = op === "sh" && targets.length === 0 && !cwd && !env ? wordsOf(command) : undefined;
   if (!words) return undefined;
   const end = words.findIndex((word, index) => index > 2 || (index > 0 && !/^[a-z][\w:-]*$/.test(word)));

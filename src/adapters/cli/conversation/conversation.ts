@@ -1,9 +1,10 @@
 import process from "node:process";
 import type { Engine, RequestAccounting, Run, RunOptions, RunResult, Workspace } from "../../../core/api.ts";
-import { FencelineError, messageOf } from "../../../core/contracts/result.ts";
+import { messageOf } from "../../../core/contracts/result.ts";
 import { deferred, serial } from "../../../core/contracts/waiting.ts";
 import type { Environment } from "../../system/programs.ts";
 import { EXIT } from "../outcome.ts";
+import { problemText } from "../problems.ts";
 import { paint } from "../terminal.ts";
 import { Ui } from "../tui/ui.ts";
 import * as blocks from "../view/blocks.ts";
@@ -148,7 +149,6 @@ export class Conversation {
   #report({ status, problem, reason }: RunResult): void {
     if (status === 499) this.ui.print(blocks.spaced(blocks.remark("Cancelled.", "yellow")));
     else if (problem) this.ui.print(blocks.failure(problem));
-    else if (reason)
-      this.ui.print(blocks.spaced(blocks.remark(`${new FencelineError(reason).message} ${UNFINISHED}`, "yellow")));
+    else if (reason) this.ui.print(blocks.spaced(blocks.remark(`${problemText(reason)} ${UNFINISHED}`, "yellow")));
   }
 }

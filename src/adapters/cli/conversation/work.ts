@@ -9,7 +9,7 @@ import type {
 } from "../../../core/api.ts";
 import { messageOf } from "../../../core/contracts/result.ts";
 import { deferred, serial } from "../../../core/contracts/waiting.ts";
-import { decide } from "../answers.ts";
+import { decide, policyOn } from "../answers.ts";
 import type { Ui } from "../tui/ui.ts";
 import { Activity, TICK_MS } from "../view/activity.ts";
 import * as blocks from "../view/blocks.ts";
@@ -22,6 +22,8 @@ export interface Setting {
   status: Status;
   workspace: Workspace;
   policy: ProposalPolicy;
+  /** The ids of the requests that were pending when the user chose that policy. */
+  waiting?: string[];
   /** For prompts that steer, since one of them may come to start a loop. */
   terms: RunOptions;
 }
@@ -133,12 +135,13 @@ export class Work {
   }
 
   async #ask(request: Request, over: AbortSignal): Promise<void> {
-    const { ui, workspace, policy } = this.#setting;
+    const { ui, workspace, policy, waiting } = this.#setting;
     const child = request.worker === workspace.worker ? undefined : request.worker;
     if (over.aborted) return;
     this.#asking = request.id;
     if (request.type === "question") await fillForm(request, { ui, child, over });
-    else if (policy === "review") await review(request, { ui, allowances: workspace.allowances, child, over });
+    else if (policyOn(request, policy, waiting) === "review")
+      await review(request, { ui, allowances: workspace.allowances, child, over });
     else {
       ui.print(blocks.proposal(request, child));
       await decide(request, policy, over);
