@@ -1,18 +1,8 @@
-// With SCREENSHOTS=folder, this also saves a picture of every screen in every look.
-import { join } from "node:path";
-import axe from "axe-core";
 import { expect, test } from "vitest";
 import { gate } from "../server/support.ts";
 import { answer, op } from "../support/harness.ts";
+import { inspector, LOOKS, SIZES } from "./looks.ts";
 import { halting, priced, server, TOKEN, tab } from "./support.ts";
-
-const LOOKS = [
-  ["wide", "light"],
-  ["wide", "dark"],
-  ["narrow", "light"],
-  ["narrow", "dark"],
-];
-const SIZES = { wide: { width: 1200, height: 800 }, narrow: { width: 360, height: 740 } };
 
 const ANSWER = `## The total is fixed
 
@@ -44,11 +34,6 @@ const QUESTION = {
   },
 };
 
-const overflowing = () =>
-  [document.documentElement, ...document.querySelectorAll(".scroller, .header")]
-    .filter(({ scrollWidth, clientWidth }) => scrollWidth > clientWidth)
-    .map(({ className }) => `${className} scrolls sideways`);
-
 test("every screen passes axe and fits, wide and narrow, light and dark", { timeout: 240_000 }, async () => {
   const held = gate();
   const script = [
@@ -76,22 +61,7 @@ test("every screen passes axe and fits, wide and narrow, light and dark", { time
     "export function total(items, coupon) {\n  const goods = subtotal(items);\n  return discount(goods + shippingFor(goods), coupon);\n}\n";
   const { url } = await server(halting(script, held.opened), { tree: { "src/cart.js": cart } });
   const { page, button, sees, say, open, request } = await tab(url);
-  await page.evaluate(axe.source);
-
-  const faults = [];
-  async function check(screen: string, looks = LOOKS) {
-    for (const [size, colorScheme] of looks) {
-      await page.setViewportSize(SIZES[size]);
-      await page.emulateMedia({ colorScheme });
-      await page.evaluate(() => document.querySelector(":focus")?.scrollIntoView({ block: "nearest" }));
-      const { violations } = await page.evaluate("axe.run()");
-      const found = violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ target }) => target).join(" | ")}`);
-      const name = `${screen}-${size}-${colorScheme}`;
-      faults.push(...[...found, ...(await page.evaluate(overflowing))].map((fault) => `${name} ${fault}`));
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
-    }
-    await page.setViewportSize(SIZES.wide);
-  }
+  const { check, faults } = await inspector(page);
 
   await page.getByLabel("Token").fill("wrong");
   await button("Sign in").click();

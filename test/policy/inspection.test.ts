@@ -1,8 +1,11 @@
-import type { EngineOptions, Inspection } from "fenceline";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type EngineOptions, type Inspection, openStorage } from "fenceline";
 import { scriptedModel } from "fenceline/testing";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { answer, op, project, testEngine } from "../support/harness.ts";
 import { governed, governing, newSigner, refusalOf, rule, table } from "../support/policy.ts";
+import { scratch } from "../support/scratch.ts";
 
 async function working(script: Parameters<typeof scriptedModel>[0], options: EngineOptions = {}) {
   const setup = await project({ "a.txt": "a\n" }, { model: scriptedModel(script), ...options });
@@ -192,4 +195,107 @@ test.each([
 ])("simulate refuses %j", async (subject, code) => {
   const { policy } = await governed();
   expect(await refusalOf(policy.simulate(subject))).toMatchObject({ code });
+});
+
+test("a trial is in force only in its own engine, and what has run out is expired", async () => {
+  const storage = join(scratch(), "db");
+  const { policy, operator, install } = await governed({ storage });
+  await install(stopAt(1));
+  await operator.try(await policy.plan("test", { class: "research" }));
+  await operator.envelope({ maxTurns: 5 }, { expiresAt: Date.now() + 60_000 });
+  const elsewhere = await (await testEngine({ storage })).policy();
+  expect(await policy.explain("test")).toMatchObject({ state: "session-active", inForce: true });
+  expect(await elsewhere.explain("test")).toMatchObject({ state: "session-active", inForce: false });
+  expect(await elsewhere.explain("choose-next-step")).toMatchObject({ producers: [] });
+
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000 });
+  onTestFinished(() => void vi.useRealTimers());
+  for (const view of [policy, elsewhere]) {
+    expect(await view.inspect()).toMatchObject({
+      ...{ "operator-policy": "absent", differences: [] },
+      ...{ generations: [{ state: "expired" }], envelopes: [{ state: "expired" }] },
+    });
+  }
+});
+
+test("attention shows its use and groups, and the refusal that follows leads to the budget", async () => {
+  const { policy, operator, workspace } = await working([op("sh", "true"), op("sh", "false"), answer()]);
+  const ref = await operator.attention({ "prompts/max": 1, overflow: "deny" }, { reason: "One is enough" });
+  await workspace.run("Do it.", { proposals: "review", onProposal: (proposal) => proposal.reject("no") }).result;
+  expect(await policy.inspect()).toMatchObject({
+    attention: { budget: { ref }, use: { prompts: 1, remaining: 0, denied: 1, groups: [{ class: "effect-consent" }] } },
+    decisive: { code: "attention/denied", sources: [{ ref, signed: { reason: "One is enough" } }] },
+  });
+});
+
+test("the security lane gathers forgeries and overreach, even an advisory producer's, and no ordinary refusal", async () => {
+  const { policy, operator, activate, run } = await working(endless);
+  await operator.envelope({ maxTurns: 3 });
+  const overreach = table("assemble-prompt", rule({ kind: "drop-candidate" }, "candidate/id eq card"));
+  await activate({ "a.json": overreach }, { producers: { "a.json": { mode: "advisory" } } });
+  await run();
+  const stranger = policy.operator(await newSigner());
+  for (const maxTurns of [1, 2, 3]) await refusalOf(stranger.envelope({ maxTurns }));
+  expect((await policy.inspect()).attention.security).toMatchObject({
+    ...{ shown: 2, counted: 2 },
+    notices: [
+      { code: "activation/operator-binding-missing", count: 3 },
+      { code: "decision/not-contained", source: "test/a.json", count: 1 },
+    ],
+  });
+});
+
+test("every view works on damaged streams, and quotes none of the damage", async () => {
+  const storage = await openStorage(":memory:");
+  const { policy, operator, activate, run } = await working(endless, { storage });
+  await activate(stopAt(1));
+  await run();
+  const { position } = await policy.challenge();
+  const appends = [
+    { stream: "policy", position, record: '{"schema":"CANARY"}' },
+    { stream: "decisions/gone/1-a", position: 0, record: '[{"type":"decision","offer":"CANARY"},null]' },
+    { stream: `attention/${Math.floor(Date.now() / 86_400_000)}`, position: 0, record: '[{"CANARY":1}]' },
+  ];
+  expect((await storage.append({ id: "damage", appends })).ok).toBe(true);
+
+  const all = await policy.inspect();
+  expect(all).toMatchObject({
+    ...{ health: "blocked", damage: [{ position, setAside: false }], audit: { unreadable: 2 } },
+    decisive: { code: "policy/damaged", sources: [{ kind: "damage", ref: `policy/${position}` }] },
+  });
+  const views = [all, await policy.explain(), await policy.graph(), await policy.simulate("test")];
+  expect(views.slice(1)).toMatchObject([{ ref: all.decisive?.ref }, expect.stringContaining("==>"), { replayed: 1 }]);
+  expect(JSON.stringify(views)).not.toContain("CANARY");
+
+  await operator.safeMode("enter", "Looking into it");
+  expect(await policy.inspect()).toMatchObject({
+    ...{ health: "safe-mode", damage: [{ setAside: true }] },
+    safeMode: { signed: { reason: "Looking into it" } },
+  });
+  expect(await policy.explain("choose-next-step")).toMatchObject({ producers: [] });
+});
+
+test("simulate starts no evidence process, and obeys the guards on activation", async () => {
+  const { policy, operator, signer, activate, run } = await working(endless);
+  await activate(stopAt(1));
+  await run();
+  const started = join(scratch(), "started");
+  const files = {
+    "look.sh": `touch ${started}`,
+    "policy.json": JSON.stringify({ producers: { "look.sh": { "hook/id": "choose-next-step", interpreter: "sh" } } }),
+  };
+  const text = await policy.pack(files, signer, { name: "test" });
+  expect(await policy.simulate(text)).toMatchObject({
+    untried: ["test/look.sh"],
+    changes: [{ simulated: { summary: "the default would stand" } }],
+  });
+  expect(existsSync(started)).toBe(false);
+
+  await operator.guard({ ...observeOnly, "anchor/id": "package-activation", "grant-set": ["backend:table"] });
+  expect(await refusalOf(policy.simulate(text))).toMatchObject({ code: "guard/denied", source: "guard:look" });
+});
+
+test("a name in the graph cannot become markup", async () => {
+  const { policy } = await governed({ settings: { exclude: ['a"] --> <b>\n'] } });
+  expect(await policy.graph()).toContain('["exclude = a#34;#93; --#62; #60;b#62;#10;"]');
 });

@@ -35,6 +35,10 @@ test("every action that discover lists works, on input that its schema accepts",
   }
 
   await check("ping", {}, {});
+  await check("policy.inspect", {}, { "operator-policy": "absent" });
+  await check("policy.explain", { subject: "maxTurns" }, { source: "distribution-default" });
+  await check("policy.graph", {}, { mermaid: expect.stringMatching(/^flowchart/) });
+  await check("policy.simulate", { package: "none" }, problem(400, "identifier-invalid"));
   await check("providers.list", {}, { aliases: [{ alias: "small", model: "tiny" }] });
   expect(JSON.stringify(await act("providers.list"))).not.toMatch(/k3y|127/);
   await check(

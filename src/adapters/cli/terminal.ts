@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import { text as readAll } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { UNSEEN } from "../../core/text/characters.ts";
 
 const TYPED_AHEAD_MS = 100;
 /** The codes that turn each on and off. They are the terminal's own colours, so they suit a light theme and a dark one. */
@@ -20,7 +21,7 @@ const STYLES = {
 } as const;
 export type Style = keyof typeof STYLES;
 
-const HIDDEN = /(?![\n\t ])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+const HIDDEN = new RegExp(`(?![\\n\\t ])[${UNSEEN}]`, "gu");
 /** Spaces, an emoji's own marks, and the joiners that some scripts are spelt with. */
 const PART_OF_PROSE =
   /\p{Zs}|(?<=\p{Emoji})[\ufe0e\ufe0f]|(?<=[\p{L}\p{M}\p{Emoji}])(?<![\0-~])[\u200c\u200d](?![\0-~])/uy;

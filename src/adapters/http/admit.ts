@@ -37,7 +37,7 @@ export async function admit(
   const { engine, places, runs, caller } = scene;
   const { token, publicUrl, leaseMs, heartbeatMs, cancelOnDisconnect } = engine.settings;
   const props = input.forwardedProps.plurnk;
-  const action = props.action && readAction(props.action);
+  const action = props.action && readAction(props.action, caller);
   const options = runOptions(props, caller, engine.settings);
   notes.action = action?.kind;
   if (action?.scope === "server") return action.on(undefined, scene);

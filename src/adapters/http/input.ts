@@ -27,6 +27,8 @@ export const Terms = v.strictObject({
   policy: v.optional(v.strictObject({ proposals: v.optional(ProposalPolicy), capabilities: v.optional(ClientPolicy) })),
   maxTurns: v.optional(SETTINGS.maxTurns.wrapped),
   maxCostUsd: v.optional(SETTINGS.maxCostUsd.wrapped),
+  maxTokens: v.optional(SETTINGS.maxTokens.wrapped),
+  grant: v.optional(Name),
   effort: v.optional(v.picklist(EFFORTS)),
   selector: v.optional(Name),
   childSelector: v.optional(Name),

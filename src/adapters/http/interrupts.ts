@@ -46,6 +46,7 @@ function interruptOf(request: PendingRequest): object {
     return { ...common, reason: "input_required", message: request.message, responseSchema: request.responseSchema };
   return {
     ...common,
+    metadata: { worker, risk: request.risk, group: request.group },
     reason: "tool_call",
     message: `Allow ${[request.op, ...request.targets].join(" ")}?`,
     responseSchema: VERDICT_SCHEMA,

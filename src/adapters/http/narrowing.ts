@@ -49,7 +49,8 @@ export function checkSelector(selector: string | null | undefined, caller: Calle
 
 /** A client's terms as a run's. The engine itself keeps the lesser of two limits, and every layer of policy. */
 export function runOptions(terms: Terms, caller: Caller, settings: Settings): RunOptions {
-  const { policy: { proposals, capabilities } = {}, selector, maxTurns, maxCostUsd, effort, openPaths } = terms;
+  const { policy: { proposals, capabilities } = {}, selector, effort, openPaths } = terms;
+  const { maxTurns, maxCostUsd, maxTokens, grant } = terms;
   if (proposals && STRICTEST_FIRST.indexOf(proposals) > STRICTEST_FIRST.indexOf(settings.proposals)) {
     const detail = `The server's policy on proposals is ${settings.proposals}, and a run cannot make it ${proposals}.`;
     throw tooWide(detail, "Leave policy.proposals out, or start the server with another --approve.");
@@ -57,7 +58,7 @@ export function runOptions(terms: Terms, caller: Caller, settings: Settings): Ru
   for (const model of [selector, terms.childSelector]) checkSelector(model, caller, settings);
   const bound = boundOf(caller);
   return {
-    ...{ proposals, maxTurns, maxCostUsd, effort, openPaths },
+    ...{ proposals, maxTurns, maxCostUsd, maxTokens, grant, effort, openPaths },
     model: selector,
     capabilities: bound ? intersection([bound, capabilities ?? {}]) : capabilities,
   };

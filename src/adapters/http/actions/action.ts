@@ -25,6 +25,7 @@ export interface Action {
   scope: keyof Subjects;
   about: string;
   schema: v.GenericSchema;
+  isOperators?: boolean;
   /** Throws if the input does not fit. */
   prepare(input: unknown): (subject: Workspace | undefined, scene: Scene) => unknown;
 }
@@ -51,5 +52,9 @@ export function action<Scope extends keyof Subjects, const Fields extends v.Obje
     },
   };
 }
+
+/** The same actions, refused to a tenant. */
+export const forOperator = (actions: Record<string, Action>): Record<string, Action> =>
+  Object.fromEntries(Object.entries(actions).map(([kind, one]) => [kind, { ...one, isOperators: true }]));
 
 export const Limit = v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(1000)), 100);

@@ -3,11 +3,13 @@ import { parseJson } from "../../../core/contracts/json.ts";
 import { FencelineError, refusal } from "../../../core/contracts/result.ts";
 import { ModelCatalogQuery } from "../../../core/ports/catalog.ts";
 import { jsonSchemaOf } from "../../../core/workspace/output.ts";
+import type { Caller } from "../callers.ts";
 import { Props } from "../input.ts";
 import { forClient } from "../problems.ts";
 import { custom, type Telling } from "../stream.ts";
 import { type Action, action, type Scene } from "./action.ts";
 import { HISTORY_ACTIONS } from "./history.ts";
+import { POLICY_ACTIONS } from "./policy.ts";
 import { THREAD_ACTIONS } from "./threads.ts";
 import { modelName, WORKER_ACTIONS } from "./workers.ts";
 import { WORKSPACE_ACTIONS } from "./workspaces.ts";
@@ -43,6 +45,7 @@ const ACTIONS: Record<string, Action> = {
     ModelCatalogQuery.entries,
     (query, _, { engine }) => engine.models(query),
   ),
+  ...POLICY_ACTIONS,
   ...WORKSPACE_ACTIONS,
   ...THREAD_ACTIONS,
   ...HISTORY_ACTIONS,
@@ -55,10 +58,12 @@ export interface Asked extends Pick<Action, "scope"> {
   on(subject: Workspace | undefined, scene: Omit<Scene, "signal">): Telling;
 }
 
-/** Throws unless there is such an action and its input fits. */
-export function readAction({ kind, ...input }: NonNullable<Props["action"]>): Asked {
+/** Throws unless there is such an action, the caller may ask for it, and its input fits. */
+export function readAction({ kind, ...input }: NonNullable<Props["action"]>, caller: Caller): Asked {
   const named = Object.hasOwn(ACTIONS, kind) ? ACTIONS[kind] : undefined;
   if (!named) throw refusal(400, "unknown-action", `There is no action ${kind}.`, "The `discover` action lists them.");
+  if (named.isOperators && caller !== "operator")
+    throw refusal(403, "operator-only", `Only the server's operator can use ${kind}.`, "Use the server's own token.");
   const perform = named.prepare(input);
   return {
     kind,

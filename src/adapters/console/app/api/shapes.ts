@@ -1,6 +1,8 @@
 // What the server's actions give, as docs/server.md describes them.
 import type {
   Accounting,
+  Explanation,
+  Inspection,
   LogRow,
   Problem,
   Progress,
@@ -45,6 +47,8 @@ export interface Results {
   "turn.list": { turns: Turn[] };
   "turn.read": TurnView;
   "proposal.read": ProposedFile;
+  "policy.inspect": Inspection;
+  "policy.explain": Explanation;
   "loop.inject": { loop: number };
   "loop.cancel": { cancelled: boolean };
 }

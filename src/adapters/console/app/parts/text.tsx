@@ -1,7 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-
-/** Whatever draws nothing, draws a space without being one, or turns the text around it. */
-const UNSEEN = String.raw`\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800`;
+import { UNSEEN } from "../../../../core/text/characters.ts";
 
 /** Runs of such characters, less those that are at home in a name, in lines of code, and in any language's prose. */
 const HIDDEN = {

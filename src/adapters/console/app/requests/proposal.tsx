@@ -28,7 +28,7 @@ export function titleOf({ diff, host, targets }: Proposal): string {
 
 /** Every field of the proposal. A diff names its own files. */
 function Terms({
-  proposal: { op, targets, diff, command, cwd, env = {}, host, aside },
+  proposal: { op, targets, diff, command, cwd, env = {}, host, aside, risk },
 }: {
   proposal: Proposal;
 }): JSX.Element {
@@ -40,6 +40,11 @@ function Terms({
   ].filter(([, value]) => value !== undefined);
   return (
     <>
+      {risk && (
+        <p class="risk">
+          Risk: <strong>{risk.class}</strong>. Policy (<Name text={risk.source} />) wants a person to decide this.
+        </p>
+      )}
       {aside && (
         <p class="why">
           The model says: <Words text={aside} />

@@ -1,26 +1,17 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Feed } from "../api/feed.ts";
 import { useAction } from "../api/use-action.ts";
 import { useCell } from "../cell.ts";
 import { PAGES } from "../pages/index.ts";
 import { Trouble } from "../parts/trouble.tsx";
 import { MAIN, type Route } from "../route.ts";
+import { useTicks } from "../ticks.ts";
 import { Header } from "./header.tsx";
 import { focusOn } from "./keys.ts";
 import { Sidebar } from "./sidebar.tsx";
 
 const LIST_EVERY_MS = 30_000;
-
-/** Goes up now and then while the page is on show. */
-function useTicks(): number {
-  const [ticks, setTicks] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || setTicks((last) => last + 1), LIST_EVERY_MS);
-    return () => clearInterval(timer);
-  }, []);
-  return ticks;
-}
 
 export function Shell({ route, workspace }: { route: Route; workspace: string }): JSX.Element {
   const { worker = MAIN, at } = route;
@@ -28,7 +19,12 @@ export function Shell({ route, workspace }: { route: Route; workspace: string })
   useLayoutEffect(() => feed.open(), [feed]);
   const state = useCell(feed.state);
   const { status, problem } = state;
-  const listed = useAction("workspace.list", {}, {}, [workspace, status?.state ?? "idle", useTicks()].join());
+  const listed = useAction(
+    "workspace.list",
+    {},
+    {},
+    [workspace, status?.state ?? "idle", useTicks(LIST_EVERY_MS)].join(),
+  );
   const page = PAGES.find(({ id }) => id === route.page) ?? PAGES[0];
 
   // The tree stays in place, and keeps the focus, while another of its workers loads.
