@@ -12,6 +12,8 @@ export type { Refusal, RefusalCode } from "./decisions/refusals.ts";
 export type { WorkspaceFilter } from "./engine/directory.ts";
 export type { Engine, Holding, LastWorkspace, WorkspaceInfo } from "./engine/engine.ts";
 export type { WorkspaceOptions } from "./engine/workspaces.ts";
+export type { FlowDefinition } from "./flows/definition.ts";
+export type { FlowDetails, ProductRecord } from "./flows/registers.ts";
 export type { ExportedFile } from "./history/digest.ts";
 export type { Recording } from "./history/recording.ts";
 export type { HistoryScope } from "./history/replay.ts";

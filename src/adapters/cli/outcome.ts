@@ -11,11 +11,11 @@ export const EXIT = { concluded: 0, failed: 1, stopped: 3, cancelled: 130 };
 /** The journal does not hold these. Nor does it hold `--set`, whose values may be keys and so are not printed. */
 const REPEATED = ["db", "replay", "include", "exclude"] as const;
 
-function resumeCommand({ name }: Workspace, flags: Flags): string {
+function resumeCommand({ name }: Workspace, flags: Flags, command: string): string {
   const program = process.env.npm_lifecycle_event === "start" ? "npm start --" : "fenceline";
   return [
     program,
-    "resume --workspace",
+    `${command} --workspace`,
     name,
     ...REPEATED.flatMap((flag) => [flags[flag] ?? []].flat().map((value) => `--${flag} ${quote(value)}`)),
   ].join(" ");
@@ -35,6 +35,7 @@ export function report(
   { status, content, problem, reason, usage }: RunResult,
   workspace: Workspace,
   flags: Flags,
+  resuming = "resume",
 ): number {
   if (content !== undefined && !flags.json) print(content);
   if (status === 200) {
@@ -42,7 +43,7 @@ export function report(
     return EXIT.concluded;
   }
   if (reason) {
-    const how = wayOn(reason, resumeCommand(workspace, flags));
+    const how = wayOn(reason, resumeCommand(workspace, flags, resuming));
     say(visible(`fenceline: ${problemText(reason)} ${how}${flags.set ? " Give the same --set flags again." : ""}`));
     return EXIT.stopped;
   }

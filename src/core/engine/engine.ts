@@ -1,4 +1,6 @@
 import { refusal, unwrap } from "../contracts/result.ts";
+import type { FlowDefinition } from "../flows/definition.ts";
+import type { FlowDetails } from "../flows/registers.ts";
 import { Warm } from "../functionality/warm.ts";
 import { digest, type ExportedFile } from "../history/digest.ts";
 import { type Recording, recordingOf } from "../history/recording.ts";
@@ -14,6 +16,7 @@ import type { Ports } from "../ports/host.ts";
 import { limitOf, type Settings } from "../settings/settings.ts";
 import type { WorkspaceState } from "../state/workspace.ts";
 import type { Undertaking } from "../undertakings/record.ts";
+import type { UndertakingOptions, UndertakingRun } from "../undertakings/run.ts";
 import { CLIENT, MAIN } from "../workers/session.ts";
 import type { Run } from "../workspace/run.ts";
 import type { ResumeOptions } from "../workspace/terms.ts";
@@ -103,6 +106,25 @@ export class Engine {
   async policy(): Promise<Policy> {
     const [{ Policy }, node] = await Promise.all([import("../policy/policy.ts"), this.#governance.node()]);
     return new Policy(node);
+  }
+
+  /** Starts a flow on a workspace: a definition, or the name of one that an active package carries. A bad one is refused here. */
+  async flow(
+    workspace: Workspace,
+    flow: FlowDefinition | string,
+    input: string,
+    options: UndertakingOptions = {},
+  ): Promise<UndertakingRun<FlowDetails>> {
+    return (await import("./flows.ts")).startFlow(workspace, flow, input, options, this.#governance);
+  }
+
+  /** Carries on a flow that has stopped, on the terms that it began with. No finished passage is paid for again. */
+  async resumeFlow(
+    workspace: Workspace,
+    id: string,
+    options: UndertakingOptions = {},
+  ): Promise<UndertakingRun<FlowDetails>> {
+    return (await import("./flows.ts")).resumeFlow(workspace, id, options, this.#governance);
   }
 
   /** A workspace's flows and rooms, oldest first, each with what it has settled so far. */

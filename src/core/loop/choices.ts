@@ -17,7 +17,7 @@ const placeOf = ({ team }: LoopContext): Fields => ({ purpose: team.purpose, dep
 async function chooseTerms(context: LoopContext): Promise<Result<void>> {
   const { loop, self, team, routes } = context;
   const length = loop.prompts.reduce((sum, { text }) => sum + text.length, self.sent.logLength);
-  const about = { purpose: team.purpose, "token-estimate": weightOf(length) };
+  const about = { purpose: team.purpose, depth: team.depth, "token-estimate": weightOf(length) };
   const route = await selectRoute(routes[0] as Route, about, context);
   if (!route.ok) return route;
 

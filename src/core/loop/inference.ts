@@ -120,7 +120,7 @@ export const ASIDE_SYSTEM = { text: "Answer the request in plain text. You have 
 async function callAside(prompt: string, step: number, context: LoopContext): Promise<CallOutcome> {
   const [packet, weight] = [{ system: ASIDE_SYSTEM, log: [], tail: prompt }, weightOf(prompt.length)];
   const { childRoutes, models } = context;
-  const about = { purpose: "bare", "token-estimate": weight };
+  const about = { purpose: "bare", depth: context.team.depth, "token-estimate": weight };
   const picked = childRoutes[0] ? await selectRoute(childRoutes[0], about, context) : ok(undefined);
   if (!picked.ok) return { kind: "refused", problem: picked.problem };
   const routes = picked.value ? models.withFallbacks(picked.value) : ok(childRoutes);

@@ -4,7 +4,9 @@ import type { Route } from "../models/routes.ts";
 import type { ModelLimits } from "../ports/provider.ts";
 import type { LoopContext } from "./context.ts";
 
-export const admitRoute = ({ id, provider }: Route, { rules }: LoopContext): Result<void> =>
+type Choosing = Pick<LoopContext, "rules" | "models" | "decide">;
+
+export const admitRoute = ({ id, provider }: Route, { rules }: Choosing): Result<void> =>
   rules.admitModel({ id, location: provider.location });
 
 const decimal = (price: number | undefined): string | undefined => price?.toFixed(6);
@@ -27,14 +29,14 @@ async function describe({ id, provider, contextWindow }: Route, alias: string | 
 }
 
 /** The models that are configured beside `asked`, it included, less those that a guard forbids. */
-export const routesOnOffer = (asked: Route, context: LoopContext): { route: Route; alias?: string }[] =>
+export const routesOnOffer = (asked: Route, context: Choosing): { route: Route; alias?: string }[] =>
   context.models.beside(asked).filter(({ route }) => admitRoute(route, context).ok);
 
 /** The model that policy picks in place of `asked`, if it picks one. */
 export async function selectRoute(
   asked: Route,
-  about: { purpose: string; "token-estimate": number },
-  context: LoopContext,
+  about: { purpose: string; depth: number; "token-estimate": number },
+  context: Choosing,
 ): Promise<Result<Route | undefined>> {
   if (!context.rules.asks("select-llm-model")) return ok(undefined);
   const offered = routesOnOffer(asked, context);
@@ -43,7 +45,7 @@ export async function selectRoute(
     candidates: await Promise.all(
       offered.map(async ({ route, alias }) => ({ ...(await describe(route, alias)), default: route === asked })),
     ),
-    context: { ...about, depth: context.team.depth },
+    context: about,
   }));
   if (!decision.ok) return decision;
   return ok(offered.find(({ route }) => route.id === decision.value?.outcome["candidate/id"])?.route);

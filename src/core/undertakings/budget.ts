@@ -1,8 +1,8 @@
 import { billOf, Spend } from "../accounting/bill.ts";
 import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
-import { ok, type Result } from "../contracts/result.ts";
+import { isKind, ok, type Problem, type Result } from "../contracts/result.ts";
 import type { Rules } from "../decisions/governor.ts";
-import { type Bound, boundOn, pastBound } from "../effects/bounds.ts";
+import { type Bound, blame, boundOn, pastBound } from "../effects/bounds.ts";
 import { sizeOf } from "../settings/limits.ts";
 import type { Terms } from "./record.ts";
 
@@ -51,6 +51,12 @@ export class Budget {
     if (name === "maxCostUsd") return this.#spend.unpriced ? 0 : this.#spend.dollarsLeft(size, 0);
     if (name === "maxTokens") return this.#spend.uncounted ? 0 : this.#spend.tokensLeft(size, 0);
     return size - (name === "maxTurns" ? this.#turns : this.#activeMs);
+  }
+
+  /** A passage is given the remainder as a limit of its own, so it cannot say whose limit it has run into. */
+  attribute(cause: Problem, terms: Limits, own: Limits, rules: Rules): Problem {
+    const name = MEASURES.find((measure) => isKind(cause, KINDS[measure]) && own[measure] === undefined);
+    return name ? { ...cause, ...blame(boundOn(name, terms, rules)) } : cause;
   }
 
   /** What the next passage may use, under the undertaking's own terms and the rules in force. */

@@ -1,6 +1,6 @@
 import { type CapabilityPolicy, intersection } from "../authority/policy.ts";
 import type { Accounting } from "../contracts/accounting.ts";
-import { done, fail, ok, type Result } from "../contracts/result.ts";
+import { done, fail, ok, type Problem, type Result } from "../contracts/result.ts";
 import type { Rules } from "../decisions/governor.ts";
 import type { Decide } from "../decisions/transforms.ts";
 import type { ModelChoice } from "../models/routes.ts";
@@ -104,6 +104,11 @@ export class Stage {
     return this.#budget.usage;
   }
 
+  /** The model of a passage that names none. Undefined is the engine's. */
+  get model(): ModelChoice | undefined {
+    return this.#follower.model ?? this.#undertaking.terms.model;
+  }
+
   /** Aborts when the undertaking is cancelled. */
   get signal(): AbortSignal | undefined {
     return this.#follower.options.signal;
@@ -124,6 +129,15 @@ export class Stage {
     if (this.signal?.aborted) return fail(499, "cancelled", "It was cancelled.");
     const { refusal } = this.rules;
     return refusal ? { ok: false, problem: refusal } : done;
+  }
+
+  /** For a refusal that the undertaking goes on from. One that ends it is noted anyway. */
+  noteRefusal(cause: Problem): void {
+    this.#session.oversight.noteRefusal(this.id, cause);
+  }
+
+  settled<T>(key: string): T | undefined {
+    return this.#entries.get(key) as T | undefined;
   }
 
   /** The JSON value that was settled under this key, or else what `work` gives now. A failure is not kept. */
@@ -161,7 +175,7 @@ export class Stage {
       return fail(403, "wider-policy", `This runs under ${terms.grant}, so a passage cannot take another set.`);
     return ok({
       ...{ proposals: terms.proposals, effort: terms.effort, instructions, ...leastOf(left.value, limits) },
-      model: model ?? this.#follower.model ?? terms.model,
+      model: model ?? this.model,
       grant: terms.grant ?? grant,
       capabilities: intersection([terms.capabilities ?? {}, capabilities ?? {}]),
     });
@@ -208,7 +222,9 @@ export class Stage {
     if (status === 200)
       return ok({ content, output, worker, model: (loop?.chosen.route ?? loop?.terms.route)?.id, charge });
     // Only a loop that has ended has failed for good.
-    const cause = problem ?? reason ?? fail(status, "stopped", "The passage stopped.").problem;
+    const given = problem ?? reason ?? fail(status, "stopped", "The passage stopped.").problem;
+    const cause = this.#budget.attribute(given, this.#undertaking.terms, passage.limits ?? {}, this.rules);
+    if (cause.code !== given.code) this.noteRefusal(cause);
     return {
       ok: false,
       problem: loop && !loop.ending ? { ...cause, status: 202, passage: key } : { ...cause, passage: key },

@@ -26,6 +26,20 @@ export async function jsonSchemaOf(schema: StandardSchemaV1): Promise<string | u
   }
 }
 
+/** A JSON Schema, as the kind of schema that a run takes. */
+export const standardSchemaOf = (schema: Record<string, unknown>): StandardSchemaV1 & StandardJSONSchemaV1 => ({
+  "~standard": {
+    version: 1,
+    vendor: "fenceline",
+    jsonSchema: { input: () => schema, output: () => schema },
+    async validate(value) {
+      const { Validator } = await import("@cfworker/json-schema");
+      const fault = new Validator(structuredClone(schema), "2020-12").validate(value).errors.at(-1);
+      return fault ? { issues: [{ message: `at ${fault.instanceLocation}: ${fault.error}` }] } : { value };
+    },
+  },
+});
+
 function describeIssue({ path = [], message }: StandardSchemaV1.Issue): string {
   const place = path.map((segment) => String(typeof segment === "object" ? segment.key : segment)).join(".");
   return place ? `${place}: ${message}` : message;

@@ -12,7 +12,7 @@ import type { ProposalPolicy } from "../settings/settings.ts";
 import type { ProposalEvent, QuestionEvent } from "../workers/events.ts";
 import type { Services } from "../workers/services.ts";
 import type { Worker } from "../workers/worker.ts";
-import { jsonSchemaOf, readOutput } from "./output.ts";
+import { jsonSchemaOf, readOutput, standardSchemaOf } from "./output.ts";
 
 /** What carrying on a loop takes. */
 export interface ResumeOptions<Output = undefined> {
@@ -197,7 +197,12 @@ export function equip(
   const childModel = state.preferences.childModel ?? settings.childModel;
   const { model } = options;
   const names = terms.output?.named?.map(({ name }) => name) ?? [undefined];
-  const hasSchemas = names.every((name) => schemaIn(options, name));
+  // A passage's schema is its flow's or its room's, so whoever answers its proposals can carry it on without one.
+  const schemaFor = (name: string | undefined): StandardSchemaV1 | undefined => {
+    const { schema = "{}" } = terms.output?.named?.find((one) => one.name === name) ?? terms.output ?? {};
+    return schemaIn(options, name) ?? (terms.purpose && standardSchemaOf(JSON.parse(schema)));
+  };
+  const hasSchemas = names.every(schemaFor);
   if (terms.output && !hasSchemas && !isRunning) {
     throw new FencelineError(
       problem(409, "other-terms", "This loop was started with an `output` schema.", {
@@ -212,7 +217,7 @@ export function equip(
     childRoutes: unwrap(routes.withFallbacks(child)),
     validate:
       terms.output && hasSchemas
-        ? (answer, name) => readOutput(answer, schemaIn(options, name) as StandardSchemaV1)
+        ? (answer, name) => readOutput(answer, schemaFor(name) as StandardSchemaV1)
         : undefined,
   };
 }

@@ -39,6 +39,24 @@ export const COMMANDS: Record<string, Command> = {
     examples: ["do < operations.md"],
     load: async () => (await import("./do.ts")).runOperations,
   },
+  flow: {
+    about: "Run several passes of a model as one piece of work",
+    commands: {
+      run: {
+        words: "FILE input…",
+        about: "Run a flow from a file, or by name from an active package, and print its product",
+        flags: SHARED,
+        examples: ['flow run examples/flows/draft-critique-revise.json "Explain leases in 100 words"'],
+        load: async () => (await import("./flow.ts")).runFlow,
+      },
+      resume: {
+        words: "[id]",
+        about: "Carry on an unfinished flow. No finished passage is paid for again",
+        flags: [...MODEL, "approve", ...PLACE],
+        load: async () => (await import("./flow.ts")).resumeFlow,
+      },
+    },
+  },
   serve: {
     words: "",
     about: "Serve AG-UI at POST /agui, and log to stdout as JSON lines",
