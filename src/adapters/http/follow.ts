@@ -14,11 +14,11 @@ import { isKind, refusal } from "../../core/contracts/result.ts";
 import type { Caller } from "./callers.ts";
 import type { RunInput } from "./input.ts";
 import { answer, present } from "./interrupts.ts";
-import type { Runs } from "./load.ts";
 import { readMessages, snapshotOf } from "./messages.ts";
 import { Narrator } from "./narrator.ts";
 import { wasMadeByServer } from "./places.ts";
 import { forClient, problemOf } from "./problems.ts";
+import type { Runs } from "./runs.ts";
 import { custom, type EventStream, type Telling } from "./stream.ts";
 
 export interface Following {

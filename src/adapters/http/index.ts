@@ -7,11 +7,12 @@ import { type Authenticate, identify, isForwarded, ownerOf } from "./callers.ts"
 import { consoleRoutes } from "./console.ts";
 import { siteGuard } from "./guard.ts";
 import { readBody, readInput } from "./input.ts";
-import { Runs, Tally } from "./load.ts";
+import { Tally } from "./load.ts";
 import { faultOf, type LogEntry, logTo } from "./log.ts";
 import { Places } from "./places.ts";
 import { problemOf, problemResponse, unavailable } from "./problems.ts";
 import { keepResuming } from "./recovery.ts";
+import { Runs } from "./runs.ts";
 import { EventStream } from "./stream.ts";
 
 export type { Authenticate, Caller, Tenant } from "./callers.ts";
@@ -71,7 +72,7 @@ export function createServer(engine: Engine, options: ServerOptions = {}): Serve
     throw refusal(400, "no-authentication", "A server must know its callers.", "Set `token`, or pass `authenticate`.");
 
   const log = logTo(options.log);
-  const [places, runs] = [new Places(engine, options.root), new Runs(settings.maxRuns, log)];
+  const [places, runs] = [new Places(engine, options.root), new Runs(engine, log)];
   const requests = new Tally("requests open", settings.maxRequests);
   const streams = new Set<EventStream>();
   const stopping = new AbortController();

@@ -1,7 +1,5 @@
-import type { Run, RunOptions, Workspace } from "../../core/api.ts";
 import { FencelineError } from "../../core/contracts/result.ts";
 import { deferred } from "../../core/contracts/waiting.ts";
-import type { Log } from "./log.ts";
 import { unavailable } from "./problems.ts";
 
 /** How many of something are under way, up to a limit. */
@@ -36,48 +34,5 @@ export class Tally {
       this.#emptied = deferred();
       await this.#emptied.promise;
     }
-  }
-}
-
-/** No connection has to outlast a question, so a loop pauses at one and any instance can take the answer. */
-const WATCHING = { pauseToAsk: true, questions: true };
-
-/** The runs that the server has set going. They go on whether or not a client is watching. */
-export class Runs {
-  readonly tally: Tally;
-  readonly #log: Log;
-
-  constructor(limit: number, log: Log) {
-    this.tally = new Tally("runs under way", limit);
-    this.#log = log;
-  }
-
-  /** `childModel` becomes the conversation's preference. */
-  async prompt(conversation: Workspace, text: string, options: RunOptions, childModel?: string): Promise<Run> {
-    const preferences = childModel === undefined ? undefined : await conversation.preferences();
-    if (preferences && preferences.childModel !== childModel)
-      await conversation.setPreferences({ ...preferences, childModel });
-    this.tally.refuseIfFull();
-    return this.#track(conversation, conversation.run(text, { ...options, ...WATCHING }));
-  }
-
-  /** Work that was admitted once is never refused. */
-  resume(conversation: Workspace): Run {
-    return this.#track(conversation, conversation.resume(WATCHING));
-  }
-
-  /** Follows a loop that is running, and counted, already. */
-  watch(conversation: Workspace): Run {
-    return conversation.resume(WATCHING);
-  }
-
-  #track({ name: workspace, worker }: Workspace, run: Run): Run {
-    const [release, began] = [this.tally.add(), Date.now()];
-    void run.result.then(({ status, problem, reason, usage: { costUsd } }) => {
-      release();
-      const outcome = { status, problem: (problem ?? reason)?.type, costUsd, ms: Date.now() - began };
-      this.#log(status >= 500 ? "warn" : "info", "run", { workspace, worker, ...outcome });
-    });
-    return run;
   }
 }

@@ -41,6 +41,13 @@ export async function checkApprover(conversation: Workspace, caller: Caller): Pr
     );
 }
 
+/** Carrying on a flow or a room lends its authority too. */
+export function checkResumer(capabilities: CapabilityPolicy | undefined, caller: Caller): void {
+  const bound = boundOf(caller);
+  if (bound && !isNoWider(capabilities ?? {}, bound))
+    throw tooWide("It may do what this caller may not.", "Leave it to whoever started it.");
+}
+
 /** Any other model would spend the operator's keys in a way that they did not offer. */
 export function checkSelector(selector: string | null | undefined, caller: Caller, { model, aliases }: Settings): void {
   if (!selector || caller === "operator" || selector === model || Object.hasOwn(aliases, selector)) return;

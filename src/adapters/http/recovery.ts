@@ -1,9 +1,9 @@
 import type { Engine, Workspace, WorkspaceInfo } from "../../core/api.ts";
 import { isKind } from "../../core/contracts/result.ts";
-import type { Runs } from "./load.ts";
 import { faultOf, type Log } from "./log.ts";
 import { type Places, wasMadeByServer } from "./places.ts";
 import { problemOf } from "./problems.ts";
+import type { Runs } from "./runs.ts";
 
 /** A workspace that could not be resumed is tried again after this long, or once it has been used. */
 const RETRY_MS = 60_000;

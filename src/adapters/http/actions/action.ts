@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import type { Engine, Workspace } from "../../../core/api.ts";
 import type { Caller } from "../callers.ts";
-import type { Runs } from "../load.ts";
 import type { Places } from "../places.ts";
 import { checked } from "../problems.ts";
+import type { Runs } from "../runs.ts";
 
 export interface Scene {
   engine: Engine;

@@ -11,6 +11,7 @@ import { type Action, action, type Scene } from "./action.ts";
 import { HISTORY_ACTIONS } from "./history.ts";
 import { POLICY_ACTIONS } from "./policy.ts";
 import { THREAD_ACTIONS } from "./threads.ts";
+import { UNDERTAKING_ACTIONS } from "./undertakings.ts";
 import { modelName, WORKER_ACTIONS } from "./workers.ts";
 import { WORKSPACE_ACTIONS } from "./workspaces.ts";
 
@@ -50,6 +51,7 @@ const ACTIONS: Record<string, Action> = {
   ...THREAD_ACTIONS,
   ...HISTORY_ACTIONS,
   ...WORKER_ACTIONS,
+  ...UNDERTAKING_ACTIONS,
 };
 
 export interface Asked extends Pick<Action, "scope"> {

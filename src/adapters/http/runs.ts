@@ -1,0 +1,116 @@
+import type {
+  Engine,
+  FlowDefinition,
+  Run,
+  RunOptions,
+  RunResult,
+  Undertaking,
+  UndertakingOptions,
+  UndertakingRun,
+  Workspace,
+} from "../../core/api.ts";
+import { Tally } from "./load.ts";
+import { faultOf, type Log } from "./log.ts";
+
+/** No connection has to outlast a question, so a loop pauses at one and any instance can take the answer. */
+const WATCHING = { pauseToAsk: true, questions: true };
+
+type Starting = Promise<UndertakingRun<unknown>>;
+
+export const KINDS = {
+  flow: {
+    start: (engine: Engine, on: Workspace, flow: unknown, input: string, options: UndertakingOptions): Starting =>
+      engine.flow(on, flow as FlowDefinition, input, options),
+    resume: (engine: Engine, on: Workspace, id: string, options: UndertakingOptions): Starting =>
+      engine.resumeFlow(on, id, options),
+  },
+};
+export type Kind = keyof typeof KINDS;
+
+/** The runs that the server has set going. They go on whether or not a client is watching. */
+export class Runs {
+  readonly tally: Tally;
+  readonly #engine: Engine;
+  readonly #log: Log;
+  /** Flows and rooms, by workspace and id. */
+  readonly #underWay = new Map<string, UndertakingRun<unknown>>();
+
+  constructor(engine: Engine, log: Log) {
+    this.tally = new Tally("runs under way", engine.settings.maxRuns);
+    this.#engine = engine;
+    this.#log = log;
+  }
+
+  /** `childModel` becomes the conversation's preference. */
+  async prompt(conversation: Workspace, text: string, options: RunOptions, childModel?: string): Promise<Run> {
+    const preferences = childModel === undefined ? undefined : await conversation.preferences();
+    if (preferences && preferences.childModel !== childModel)
+      await conversation.setPreferences({ ...preferences, childModel });
+    this.tally.refuseIfFull();
+    return this.#track(conversation, conversation.run(text, { ...options, ...WATCHING }));
+  }
+
+  /** Work that was admitted once is never refused. */
+  resume(conversation: Workspace): Run {
+    const run = this.#track(conversation, conversation.resume(WATCHING));
+    void run.result
+      .then(({ status }) =>
+        status === 202 || this.#engine.closed.aborted ? undefined : this.#carryOnAround(conversation),
+      )
+      .catch((error) => this.#log("warn", "not-resumed", { workspace: conversation.name, ...faultOf(error) }));
+    return run;
+  }
+
+  /** A passage may be resumed by itself, by an answer or after a crash. Its flow or room goes on once it has ended. */
+  async #carryOnAround(conversation: Workspace): Promise<void> {
+    if (!conversation.worker.includes("-")) return;
+    const around = (await this.#engine.undertakings(conversation)).find(
+      ({ ending, passages }) => !ending && passages.some(({ worker }) => worker === conversation.worker),
+    );
+    if (around) await this.carryOn(conversation, around);
+  }
+
+  /** Gives its id. */
+  async undertake(workspace: Workspace, start: (watching: UndertakingOptions) => Starting): Promise<string> {
+    const run = await start(WATCHING);
+    const key = `${workspace.name}/${run.id}`;
+    this.#underWay.set(key, this.#track({ name: workspace.name, worker: run.id }, run));
+    void run.result.then(() => this.#underWay.get(key) === run && this.#underWay.delete(key));
+    return run.id;
+  }
+
+  isUnderWay({ name }: Workspace, id: string): boolean {
+    return this.#underWay.has(`${name}/${id}`);
+  }
+
+  async carryOn(workspace: Workspace, { id, kind }: Undertaking): Promise<void> {
+    if (!this.isUnderWay(workspace, id))
+      await this.undertake(workspace, (watching) => KINDS[kind as Kind].resume(this.#engine, workspace, id, watching));
+  }
+
+  /** Gives the status that it ended with. */
+  async cancel(workspace: Workspace, { id, kind }: Undertaking): Promise<number> {
+    const run =
+      this.#underWay.get(`${workspace.name}/${id}`) ??
+      (await KINDS[kind as Kind].resume(this.#engine, workspace, id, { signal: AbortSignal.abort() }));
+    return (await run.cancel()).status;
+  }
+
+  /** Follows a loop that is running, and counted, already. */
+  watch(conversation: Workspace): Run {
+    return conversation.resume(WATCHING);
+  }
+
+  #track<R extends { result: Promise<RunResult> }>(
+    { name: workspace, worker }: Pick<Workspace, "name" | "worker">,
+    run: R,
+  ): R {
+    const [release, began] = [this.tally.add(), Date.now()];
+    void run.result.then(({ status, problem, reason, usage: { costUsd } }) => {
+      release();
+      const outcome = { status, problem: (problem ?? reason)?.type, costUsd, ms: Date.now() - began };
+      this.#log(status >= 500 ? "warn" : "info", "run", { workspace, worker, ...outcome });
+    });
+    return run;
+  }
+}
