@@ -32,8 +32,19 @@ export function leastOf(...all: readonly Partial<Record<Measure, number | string
 export class Budget {
   readonly #requests: RequestAccounting[] = [];
   readonly #spend = new Spend();
+  readonly #caps: Bound[] = [];
   #turns = 0;
   #activeMs = 0;
+
+  /** Limits that someone else has set on the whole of it. */
+  cap(limits: Limits, source: string): void {
+    this.#caps.push(...MEASURES.map((name) => ({ name, size: sizeOf(name, limits[name]), source })));
+  }
+
+  #boundOn(name: Measure, terms: Limits, rules: Rules): Bound {
+    const lower = (least: Bound, cap: Bound): Bound => (cap.name === name && cap.size < least.size ? cap : least);
+    return this.#caps.reduce(lower, boundOn(name, terms, rules));
+  }
 
   charge({ requests, turns, activeMs }: Charge): void {
     this.#requests.push(...requests);
@@ -56,12 +67,12 @@ export class Budget {
   /** A passage is given the remainder as a limit of its own, so it cannot say whose limit it has run into. */
   attribute(cause: Problem, terms: Limits, own: Limits, rules: Rules): Problem {
     const name = MEASURES.find((measure) => isKind(cause, KINDS[measure]) && own[measure] === undefined);
-    return name ? { ...cause, ...blame(boundOn(name, terms, rules)) } : cause;
+    return name ? { ...cause, ...blame(this.#boundOn(name, terms, rules)) } : cause;
   }
 
   /** What the next passage may use, under the undertaking's own terms and the rules in force. */
   remainder(terms: Limits, rules: Rules): Result<Limits> {
-    const bounds = MEASURES.map((name) => boundOn(name, terms, rules));
+    const bounds = MEASURES.map((name) => this.#boundOn(name, terms, rules));
     const spent = bounds.find((bound) => this.#left(bound) <= 0);
     if (!spent) return ok(leastOf(Object.fromEntries(bounds.map((bound) => [bound.name, this.#left(bound)]))));
     const isUnknown =

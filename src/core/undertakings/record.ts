@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { CapabilityPolicy } from "../authority/policy.ts";
+import { RequestAccounting } from "../contracts/accounting.ts";
 import { Problem } from "../contracts/result.ts";
 import { EFFORTS } from "../ports/provider.ts";
 import { ProposalPolicy } from "../settings/settings.ts";
@@ -42,6 +43,7 @@ export const UndertakingFact = v.variant("step", [
   }),
   v.object({ step: v.literal("entry"), key: v.string(), value: v.unknown() }),
   v.object({ step: v.literal("passage"), key: v.string(), worker: v.string() }),
+  v.object({ step: v.literal("billed"), key: v.string(), requests: v.array(RequestAccounting) }),
   v.object({ step: v.literal("ended"), ending: Ending, at: v.number() }),
 ]);
 export type UndertakingFact = v.InferOutput<typeof UndertakingFact>;
@@ -53,6 +55,8 @@ export interface Undertaking extends Omit<Extract<UndertakingFact, { step: "begu
   entries: { key: string; value?: unknown }[];
   /** The loops that it has started, each in a conversation of the workspace. */
   passages: { key: string; worker: string }[];
+  /** The requests that other nodes have made for it. */
+  elsewhere: RequestAccounting[];
   ending?: Ending;
 }
 
@@ -60,11 +64,13 @@ export function undertakingOf(id: string, state: WorkspaceState): Undertaking | 
   const [first, ...facts] = v.parse(v.array(UndertakingFact), state.undertakings.get(id) ?? []);
   if (first?.step !== "begun") return undefined;
   const { step: _step, ...begun } = first;
+  const bills = new Map(facts.flatMap((fact) => (fact.step === "billed" ? [[fact.key, fact.requests] as const] : [])));
   return {
     id,
     ...begun,
     entries: facts.flatMap((fact) => (fact.step === "entry" ? { key: fact.key, value: fact.value } : [])),
     passages: facts.flatMap((fact) => (fact.step === "passage" ? { key: fact.key, worker: fact.worker } : [])),
+    elsewhere: [...bills.values()].flat(),
     ending: facts.find((fact) => fact.step === "ended")?.ending,
   };
 }

@@ -141,13 +141,12 @@ export class Performance<Details> implements UndertakingRun<Details> {
   }
 
   /** One that has ended is not played again, so its bill is read from its passages. */
-  async #usageOf({ passages }: Undertaking): Promise<Accounting> {
+  async #usageOf({ passages, elsewhere }: Undertaking): Promise<Accounting> {
     const workers = await Promise.all(
       [...new Set(passages.map(({ worker }) => worker))].map((name) => this.#session.worker(name)),
     );
-    return billOf(
-      workers.flatMap(({ state }) => state.loops.flatMap(({ requests, delegated }) => [...requests, ...delegated])),
-    );
+    const loops = workers.flatMap(({ state }) => state.loops);
+    return billOf([...loops.flatMap(({ requests, delegated }) => [...requests, ...delegated]), ...elsewhere]);
   }
 
   async #perform(

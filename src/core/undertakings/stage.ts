@@ -162,9 +162,20 @@ export class Stage {
     return this.#budget.remainder(this.#undertaking.terms, this.rules);
   }
 
-  /** Counts work that was done on another node. `pass` counts its own. */
+  /** Counts work that does not go through `pass` this time. */
   charge(charge: Charge): void {
     this.#budget.charge(charge);
+  }
+
+  /** Counts work that another node has just done. No conversation here has its bill, so that is kept. */
+  chargeElsewhere(key: string, charge: Charge): void {
+    this.charge(charge);
+    this.record({ step: "billed", key, requests: [...charge.requests] });
+  }
+
+  /** Puts the whole undertaking under a peer's limits too. */
+  narrow(limits: Limits, source: string): void {
+    this.#budget.cap(limits, source);
   }
 
   #termsFor({ model, instructions, capabilities, grant, limits = {} }: Passage): Result<RunOptions<unknown>> {
