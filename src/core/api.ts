@@ -33,6 +33,8 @@ export type { ModelCatalogEntry, ModelCatalogPage, ModelCatalogQuery } from "./p
 export type { Files } from "./ports/files.ts";
 export type { Effort, Endpoint, Exchange, ModelRequest, Packet, Provider } from "./ports/provider.ts";
 export type { Storage } from "./ports/storage.ts";
+export type { RoomDefinition } from "./rooms/definition.ts";
+export type { RoomDetails, RoomEntry } from "./rooms/record.ts";
 export type { ProposalPolicy, Settings, SettingsInput } from "./settings/settings.ts";
 export type { Undertaking } from "./undertakings/record.ts";
 export type { UndertakingEvent, UndertakingOptions, UndertakingResult, UndertakingRun } from "./undertakings/run.ts";

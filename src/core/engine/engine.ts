@@ -13,6 +13,8 @@ import { type ModelChoice, Routes } from "../models/routes.ts";
 import type { Policy } from "../policy/policy.ts";
 import type { ModelCatalogPage, ModelCatalogQuery } from "../ports/catalog.ts";
 import type { Ports } from "../ports/host.ts";
+import type { RoomDefinition } from "../rooms/definition.ts";
+import type { RoomDetails } from "../rooms/record.ts";
 import { limitOf, type Settings } from "../settings/settings.ts";
 import type { WorkspaceState } from "../state/workspace.ts";
 import type { Undertaking } from "../undertakings/record.ts";
@@ -125,6 +127,25 @@ export class Engine {
     options: UndertakingOptions = {},
   ): Promise<UndertakingRun<FlowDetails>> {
     return (await import("./flows.ts")).resumeFlow(workspace, id, options, this.#governance);
+  }
+
+  /** Opens a room on a workspace: a definition, or the name of one that an active package carries. A bad one is refused here. */
+  async room(
+    workspace: Workspace,
+    room: RoomDefinition | string,
+    question: string,
+    options: UndertakingOptions = {},
+  ): Promise<UndertakingRun<RoomDetails>> {
+    return (await import("./rooms.ts")).startRoom(workspace, room, question, options, this.#governance);
+  }
+
+  /** Carries on a room that has stopped, on the terms that it began with. No finished turn is paid for again. */
+  async resumeRoom(
+    workspace: Workspace,
+    id: string,
+    options: UndertakingOptions = {},
+  ): Promise<UndertakingRun<RoomDetails>> {
+    return (await import("./rooms.ts")).resumeRoom(workspace, id, options, this.#governance);
   }
 
   /** A workspace's flows and rooms, oldest first, each with what it has settled so far. */

@@ -1,4 +1,6 @@
 import * as v from "valibot";
+import { fail, type Result } from "../contracts/result.ts";
+import { readOutput } from "../workspace/output.ts";
 
 export const WANTS = ["remark", "bid", "verdict"] as const;
 export type Wants = (typeof WANTS)[number];
@@ -19,3 +21,15 @@ export type Verdict = v.InferOutput<typeof Verdict>;
 
 /** The schema that each kind of answer is held to. A remark is free text. */
 export const FORMS: Record<Wants, v.GenericSchema | undefined> = { remark: undefined, bid: Bid, verdict: Verdict };
+
+/** A passage here has been held to its form already. A peer's has only its word for it. */
+export async function readAnswer<T>(
+  content: string,
+  form: v.GenericSchema<unknown, T>,
+  speaker: string,
+): Promise<Result<T>> {
+  const read = await readOutput(content, form);
+  return read.ok
+    ? read
+    : fail(422, "invalid-output", `The answer of ${speaker} is not of the form that was asked for.`);
+}

@@ -57,6 +57,24 @@ export const COMMANDS: Record<string, Command> = {
       },
     },
   },
+  room: {
+    about: "Put a question to several agents, who speak in turn until their chair accepts an answer",
+    commands: {
+      run: {
+        words: "FILE question…",
+        about: "Hold a room from a file, or by name from an active package, and print its answer",
+        flags: SHARED,
+        examples: ['room run examples/rooms/review.json "How should we retry a failed payment?"'],
+        load: async () => (await import("./room.ts")).runRoom,
+      },
+      resume: {
+        words: "[id]",
+        about: "Carry on an unfinished room. No finished turn is paid for again",
+        flags: [...MODEL, "approve", ...PLACE],
+        load: async () => (await import("./room.ts")).resumeRoom,
+      },
+    },
+  },
   serve: {
     words: "",
     about: "Serve AG-UI at POST /agui, and log to stdout as JSON lines",
