@@ -32,3 +32,6 @@ export function createEngine({
   return new Engine(ports, unwrap(readSettings(settings)), model);
 }
 export { SETTINGS } from "./settings/settings.ts";
+
+/** The hooks, anchors, refusal codes and fixed limits of operator policy, as data. Loaded only when asked for. */
+export const policyReference = (): Promise<typeof import("./policy/reference.ts")> => import("./policy/reference.ts");

@@ -6,7 +6,7 @@ import { answer, op } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
 import { rule, table } from "../support/policy.ts";
 import { scratch } from "../support/scratch.ts";
-import { test as atTerminal, desk } from "../terminal/support.ts";
+import { test as atTerminal, desk, IDLE } from "../terminal/support.ts";
 import { enrolledAt, example, operatorIn, PASSPHRASE, SIGNING } from "./cli-support.ts";
 
 const thinking = (_, index: number) => op("NOTE", `thought ${index}`) + op(`READ (a.txt) <1,${index + 1}>`);
@@ -152,3 +152,23 @@ atTerminal(
     expect(existsSync(join(root, "deploy-1"))).toBe(true);
   },
 );
+
+atTerminal("init asks twice, and a trial with no command opens the conversation", async () => {
+  const { home, start, model } = await desk([thinking(0, 0)], {
+    tree: { "a.txt": "a\n", "rules/a.json": next("pause") },
+  });
+  const init = start(["policy", "init"]);
+  await init.sees("for the new key:");
+  init.send("one");
+  await init.sees("The same again:");
+  init.send("two");
+  await init.sees("The two passphrases differ");
+  expect(await init.exited).toBe(1);
+
+  await enrolledAt(home);
+  const trial = start(["policy", "try", "rules", "--", ...model]);
+  await trial.sees("The passphrase of");
+  trial.send(PASSPHRASE);
+  await trial.sees(IDLE);
+  await trial.say("Go", /paused the loop for review\. \/resume/);
+});

@@ -135,14 +135,18 @@ test("guards, derived sets and attention are set from flags, and revoked", async
 });
 
 test("a wrong command line names its fault, and signs nothing", async () => {
-  const { attempt, policy } = await operatorIn({ "rules/a.json": children(3), "bad/a.json": "{" });
+  const { attempt, policy } = await operatorIn({
+    "rules/a.json": children(3),
+    "bad/a.json": Buffer.from(`\uFEFF${children(3)}`, "utf16le"),
+  });
   const cases = [
     ["envelope set model=x", 2, "It takes maxTurns,"],
     ["envelope set maxDepth=99", 1, "[limit/out-of-range at envelope]"],
     ["guard set g --allow access:observe --at nowhere", 1, "[guard/anchor-unknown at guard"],
     ["guard set g --raise critical --max-files 1", 2, "A guard does one thing."],
     ["attention set --zone Mars/Base", 1, "IANA time zone"],
-    ["activate bad", 1, "a.json is not JSON"],
+    ["activate bad", 1, "a.json is not UTF-8. Save it as UTF-8."],
+    ["activate rules/a.json", 2, "is a table, not a package."],
     ["activate ./absent", 1, "There is no folder or file ./absent."],
     ["activate rules --advisory b.json", 1, "rules has no producer in b.json."],
     ["safe-mode of", 2, "It takes on, off, reset."],

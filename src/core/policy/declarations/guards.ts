@@ -15,7 +15,7 @@ export const GUARD = "operator-guard-hook.v1";
 export const EFFECTS = "agent-effect-admission";
 
 /** Where a guard can stand, the kinds of capability that it may list there, and what passes it unasked. */
-const ANCHORS: Record<string, { kinds: string[]; passes?: Selector[] }> = {
+export const ANCHORS: Record<string, { kinds: string[]; passes?: Selector[] }> = {
   "package-activation": { kinds: ["hook", "backend"] },
   "capability-use": { kinds: OF_OPERATIONS, passes: [] },
   "command-execution": {

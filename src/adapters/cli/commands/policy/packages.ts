@@ -1,10 +1,13 @@
 import { realpathSync, statSync } from "node:fs";
 import type { Activated, ActivationPlan, Installed, PlanOptions, Term } from "../../../../core/api.ts";
 import { IMPACTS } from "../../../../core/contracts/impact.ts";
+import { parseJson } from "../../../../core/contracts/json.ts";
 import { refusal, unwrap } from "../../../../core/contracts/result.ts";
 import { fixed } from "../../../../core/decisions/bounds.ts";
+import { schemaOf } from "../../../../core/decisions/documents.ts";
 import { digestOf } from "../../../../core/decisions/identity.ts";
 import { refuse } from "../../../../core/decisions/refusals.ts";
+import { TABLE } from "../../../../core/decisions/table.ts";
 import type { Container } from "../../../../core/policy/packages/manifest.ts";
 import { describe } from "../../../../core/policy/packages/pack.ts";
 import { attempt } from "../../../system/errors.ts";
@@ -38,7 +41,10 @@ export const pack = policyCommand(async (desk, { ownFlags, words: [folder = ""] 
 function installFile(path: string, { policy }: Desk): Promise<Installed> {
   if (isFolder(path)) throw misuse(`${path} is a folder.`, "Pack it first, or give it to `fenceline policy activate`.");
   const bytes = readWithin(attempt(() => realpathSync(path)) ?? path, 2 * fixed("packageBytes"), "package-install");
-  return policy.install(new TextDecoder().decode(bytes));
+  const text = new TextDecoder().decode(bytes);
+  if (schemaOf(parseJson(text)) === TABLE)
+    throw misuse(`${path} is a table, not a package.`, "Name the folder that it is in.");
+  return policy.install(text);
 }
 
 export const install = policyCommand(async (desk, { ownFlags, words: [path = ""] }) => {
@@ -77,10 +83,10 @@ async function planFolder(
 ): Promise<ActivationPlan> {
   const files = readFolder(folder);
   const { manifest } = unwrap(describe(new Map(Object.entries(files)), { name, mode: "package" }, system));
-  return policy.plan(digestOf(manifest, system), options).catch(async () => {
-    const { digest } = await policy.install(await policy.pack(files, await signer(), { name }));
-    return policy.plan(digest, options);
-  });
+  const digest = digestOf(manifest, system);
+  const isReady = (await policy.inspect()).packages.some(({ ref, state }) => ref === digest && state === "ready");
+  if (!isReady) await policy.install(await policy.pack(files, await signer(), { name }));
+  return policy.plan(digest, options);
 }
 
 /** The plan for a folder or a package's file, which is installed on the way, or else for an installed name or digest. */
