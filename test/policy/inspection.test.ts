@@ -299,3 +299,14 @@ test("a name in the graph cannot become markup", async () => {
   const { policy } = await governed({ settings: { exclude: ['a"] --> <b>\n'] } });
   expect(await policy.graph()).toContain('["exclude = a#34;#93; --#62; #60;b#62;#10;"]');
 });
+
+test.each([
+  ["production", 0],
+  ["test", 1],
+] as const)("in a %s engine, a package meant for tests would change %i decisions", async (impact, count) => {
+  const { policy, signer, activate, run } = await working([op("READ (a.txt)"), answer()], { settings: { impact } });
+  await activate({ "idle.json": table("choose-next-step") }, { name: "idle" });
+  await run();
+  const files = { ...stopAt(1), "policy.json": '{"operational/class":"test"}' };
+  expect((await policy.simulate(await policy.pack(files, signer, { name: "test" }))).changes).toHaveLength(count);
+});

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openStorage } from "fenceline";
 import { expect, test } from "vitest";
-import { hosted, problem } from "../server/support.ts";
+import { hosted, problem, saying } from "../server/support.ts";
 import { user } from "../support/cli.ts";
 import { answer, op } from "../support/harness.ts";
 import { modelServer } from "../support/model-server.ts";
@@ -85,7 +85,7 @@ test("the command line shows the same, as text and as JSON", async () => {
   expect(summary).toBe("decision/denied at agent-effect-admission, from test/risk.json");
   expect(inspected).toContain(`Decisive: ${summary}`);
   expect(graph).toContain(`decisive: ${summary}`);
-  expect(turns).toMatch(/value +40\n +source +operator-envelope\n.*"A ⟨U\+001B⟩\[2J reason"/);
+  expect(turns).toMatch(/value +40\n +source +operator-envelope\n.* A ⟨U\+001B⟩\[2J reason\n/s);
   expect(aliases).toContain("aliases: withheld");
   expect(simulated).toMatch(/^test would change 1 of 3 recorded decisions.\n.*to review -> the default would stand/);
 });
@@ -97,11 +97,12 @@ test.each(["inspect", "explain", "graph", "simulate"])("a tenant is refused poli
 });
 
 test("a client's run takes a grant and maxTokens", async () => {
-  const { engine, thread } = await hosted([op("sh", "true"), answer()]);
+  const { engine, thread, raw } = await hosted([op("sh", "true"), answer()]);
   const { operator, policy } = await governing(engine);
   await operator.derive({ "capability/id": "~reader", components: [{ "capability/id": "access:observe" }] });
   await thread().say("Go.", { grant: "~reader" });
   expect(await policy.explain()).toMatchObject({ code: "guard/denied", sources: [{ kind: "derived-set" }] });
+  expect(await raw(saying("Go.", { grant: "envelope:default" }))).toEqual(problem(400, "bad-request"));
   expect((await thread("other").say("Go.", { maxTokens: 10 })).last.code).toBe("urn:fenceline:max-tokens");
 });
 

@@ -28,7 +28,7 @@ export const Terms = v.strictObject({
   maxTurns: v.optional(SETTINGS.maxTurns.wrapped),
   maxCostUsd: v.optional(SETTINGS.maxCostUsd.wrapped),
   maxTokens: v.optional(SETTINGS.maxTokens.wrapped),
-  grant: v.optional(Name),
+  grant: v.optional(v.pipe(Name, v.startsWith("~", "A derived set's name starts with ~"))),
   effort: v.optional(v.picklist(EFFORTS)),
   selector: v.optional(Name),
   childSelector: v.optional(Name),

@@ -50,7 +50,9 @@ export function explain(all: Inspection, subject?: string): Result<Explanation> 
 
   const letters = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, "");
   const sought = letters(String(subject));
-  const near = sought && entries.find(({ name }) => letters(name).includes(sought));
+  const near =
+    sought &&
+    entries.find(({ name }) => [name, ...name.split(/[:/]/)].some((part) => letters(part).startsWith(sought)));
   // The subject is not echoed: it could be anything that was pasted.
   return fail(404, "unknown-subject", "Policy has nothing of that name or ref.", {
     recovery: near

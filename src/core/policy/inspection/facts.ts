@@ -2,7 +2,7 @@ import { plural } from "../../text/characters.ts";
 import type { DecisionEntry, Entry, RefusalEntry, SettingEntry, Signing, Source } from "./entries.ts";
 import { meaningOf } from "./refusals.ts";
 import { valueWords } from "./settings.ts";
-import { signingWords, sourceWords, written } from "./words.ts";
+import { signerOf, written } from "./words.ts";
 
 /** One line of an explanation. With a `ref`, it can be explained in its turn. */
 export interface Fact {
@@ -18,10 +18,18 @@ const linked = (label: string, ref: string | undefined): Fact[] => fact(label, r
 
 const each = (values: object = {}): Fact[] => Object.entries(values).flatMap(([label, value]) => fact(label, value));
 
-const signing = (signed: Signing): Fact[] => fact("signed", signingWords(signed), signed.key && signed.operator);
+const signing = (signed: Signing | undefined): Fact[] =>
+  signed
+    ? [
+        ...fact("signed", `by ${signerOf(signed)} at ${signed.at}`, signed.key && signed.operator),
+        ...fact("reason", signed.reason),
+      ]
+    : [];
 
-const cited = (label: string, source: Source | undefined): Fact[] =>
-  source ? fact(label, sourceWords(source), source.kind === "unknown" ? undefined : source.ref) : [];
+const cited = (label: string, source: Source | undefined): Fact[] => [
+  ...fact(label, source?.name, source?.kind === "unknown" ? undefined : source?.ref),
+  ...signing(source?.signed),
+];
 
 const place = ({ at, workspace, worker }: RefusalEntry | DecisionEntry): Fact[] =>
   each({ when: at ?? "now, against all work", workspace, worker });

@@ -1,4 +1,4 @@
-import { IMPACTS, rankOf, USUAL_IMPACT } from "../../contracts/impact.ts";
+import { IMPACTS } from "../../contracts/impact.ts";
 import { FIXED_LIMITS } from "../../decisions/bounds.ts";
 import { PURPOSES } from "../../decisions/governor.ts";
 import { canonical, digestOf } from "../../decisions/identity.ts";
@@ -51,7 +51,7 @@ export function settingEntry(name: SettingName, asked: SettingLayer[] = [], winn
 
   const steps = [
     `default ${valueWords(base.value)}`,
-    ...(requested === undefined ? [] : [`requested ${valueWords(requested)}`]),
+    ...(requested === undefined || source === LOCAL ? [] : [`requested ${valueWords(requested)}`]),
     `effective ${valueWords(value)}`,
   ];
   const elsewhere = layers
@@ -87,13 +87,12 @@ function boundings(force: InForce, { impact }: Settings, entries: readonly Decla
     const applies = covers(document, "loop", impact);
     return { cited: ref, by: by(ref), limits: document.profile.limits, scope: scope || undefined, applies };
   });
-  const here = governing(force, impact).activations;
   const requested = force.activations.map((live) => {
-    const { ref, name, document } = live.generation;
-    const most = document["operational/class"];
-    const scope = rankOf(most) < rankOf(USUAL_IMPACT) ? `workspaces up to ${most}` : undefined;
+    const { ref, name } = live.generation;
+    const classes = IMPACTS.filter((one) => governing(force, one).activations.includes(live));
+    const scope = classes.length < IMPACTS.length ? `${classes.join(", ")} workspaces` : undefined;
     const limits = live.manifest.requests.envelope ?? {};
-    return { cited: `package:${name}`, by: by(ref), limits, scope, applies: here.includes(live) };
+    return { cited: `package:${name}`, by: by(ref), limits, scope, applies: classes.includes(impact) };
   });
   return [...own, ...requested];
 }

@@ -1,4 +1,4 @@
-import { type Impact, rankOf, USUAL_IMPACT } from "../../contracts/impact.ts";
+import { IMPACTS } from "../../contracts/impact.ts";
 import { ok, type Result } from "../../contracts/result.ts";
 import { compose } from "../../decisions/compose.ts";
 import { plain } from "../../decisions/documents.ts";
@@ -9,9 +9,10 @@ import type { Outcome } from "../../decisions/outcomes.ts";
 import type { Producer } from "../../decisions/producers.ts";
 import { validate } from "../../decisions/validate.ts";
 import { installed } from "../activation.ts";
-import { decisionFact, latestAudit } from "../audit.ts";
+import { decisionFact, latestAudit, type Recorded } from "../audit.ts";
 import { admitAt } from "../declarations/guards.ts";
-import { governing, producersOf } from "../in-force.ts";
+import { ACTIVATION, type Activation } from "../facts.ts";
+import { governing, type Live, producersOf } from "../in-force.ts";
 import type { PolicyNode } from "../node.ts";
 import { capabilitiesOf } from "../packages/manifest.ts";
 import { all, type Opened, openPackage } from "../packages/open.ts";
@@ -61,6 +62,27 @@ async function candidate(subject: string, node: PolicyNode): Promise<Result<Open
   return admitted.ok ? opened : admitted;
 }
 
+/** On the terms that the package itself suggests. Nobody has signed it, so it has only what routing reads of an activation. */
+function asIfActive(opened: Opened, { state }: PolicyNode): Live {
+  const { manifest, digest } = opened;
+  const document = {
+    schema: ACTIVATION,
+    "package/digest": digest,
+    "operational/class": manifest["operational/class"],
+    producers: manifest.producers.map(({ file, "suggested/mode": mode, "suggested/priority": priority }) => ({
+      file,
+      mode,
+      priority,
+    })),
+  } as Activation;
+  const [name, number] = [manifest["package/name"], state.generations.length + 1];
+  return { generation: { ref: digest, name, number, document, standing: "active" }, manifest, opened: ok(opened) };
+}
+
+/** If its evidence failed, nobody was asked to decide it. */
+const wasPut = ({ contributions }: Recorded): boolean =>
+  !contributions.some(({ backend, mode, code }) => backend === "evidence" && mode === "required" && code);
+
 function untriedIn({ manifest: { requests }, producers }: Opened): string[] {
   return [
     ...producers.filter(({ backend }) => backend === "evidence").map(({ ref }) => ref),
@@ -78,25 +100,19 @@ export async function simulate(subject: string, node: PolicyNode): Promise<Resul
   if (!opened.ok) return opened;
   const { manifest, digest, authors, producers } = opened.value;
   const name = manifest["package/name"];
-  const force = { ...node.force, safeMode: false };
+  const others = node.force.activations.filter(({ generation }) => generation.name !== name);
+  const force = { ...node.force, safeMode: false, activations: [...others, asIfActive(opened.value, node)] };
 
-  function producersFor({ "hook/id": hook, context }: Offer): Producer[] {
-    const impact = (context.impact ?? USUAL_IMPACT) as Impact;
-    const others = answering(governing(force, impact)).filter(({ generation }) => generation.name !== name);
-    const governs = rankOf(manifest["operational/class"]) >= Math.min(rankOf(impact), rankOf(USUAL_IMPACT));
-    const own = producers
-      .filter((one) => one["hook/id"] === hook && governs)
-      .map(({ ref, backend, answer, "suggested/mode": mode, "suggested/priority": priority }) => ({
-        ...{ ref, backend, answer, mode, priority, package: digest },
-        generation: node.state.generations.length + 1,
-      }));
-    // Whatever evidence was given then is in the offer.
-    return [...own, ...others.flatMap((live) => producersOf(live, hook))].filter((one) => one.backend !== "evidence");
-  }
+  /** Whatever evidence was given then is in the offer. */
+  const producersFor = ({ "hook/id": hook, context }: Offer): Producer[] =>
+    answering(governing(force, IMPACTS.find((impact) => impact === context.impact) ?? force.impact))
+      .flatMap((live) => producersOf(live, hook))
+      .filter(({ backend }) => backend !== "evidence");
 
   const hooks = new Set(producers.map((one) => one["hook/id"]));
   const recorded = (await latestAudit(storage)).facts
     .filter((fact) => fact.type === "decision")
+    .filter(wasPut)
     .filter((one) => hooks.has(one.offer["hook/id"]) || one.contributions.some(({ ref }) => ref.startsWith(`${name}/`)))
     .reverse();
   const [changes, deadline]: [Simulation["changes"], number] = [[], system.now() + LONGEST_MS];

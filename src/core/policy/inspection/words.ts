@@ -1,5 +1,5 @@
 import { instant } from "../../decisions/documents.ts";
-import type { Signing, Source } from "./entries.ts";
+import type { Signing } from "./entries.ts";
 
 /** A value, on one line. */
 export function written(value: unknown): string {
@@ -20,11 +20,5 @@ export const shortened = (text: string): string =>
 
 export const signerOf = ({ key, operator }: Signing): string =>
   key ? shortened(key) : `${operator} (no longer an operator)`;
-
-export const signingWords = (signed: Signing): string =>
-  `by ${signerOf(signed)} at ${signed.at}${signed.reason ? `: "${signed.reason}"` : ""}`;
-
-export const sourceWords = ({ name, signed }: Source): string =>
-  signed ? `${name}, signed ${signingWords(signed)}` : name;
 
 export const instantIfAny = (ms: number): string | undefined => (Number.isFinite(ms) ? instant(ms) : undefined);

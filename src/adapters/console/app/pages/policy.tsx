@@ -10,6 +10,7 @@ import { Some } from "../parts/some.tsx";
 import { Name, Words } from "../parts/text.tsx";
 import { Loaded } from "../parts/trouble.tsx";
 import { hrefHere } from "../route.ts";
+import { labelOf } from "../shell/names.ts";
 import { useTicks } from "../ticks.ts";
 import type { PageProps } from "./page.ts";
 import { versionOf } from "./turns.tsx";
@@ -23,21 +24,23 @@ const HEALTH = {
   "safe-mode": "Safe mode is on: no producer is asked. Limits and guards still hold.",
 };
 
+const arrowed = (text: string): string => text.replaceAll(" -> ", " → ");
+
 const Drill = ({ to, children }: { to: string; children: ComponentChildren }): JSX.Element => (
   <a href={hrefHere({ at: to })}>{children}</a>
 );
 
 const Rows = ({ details }: { details: readonly (Detail & { at?: string })[] }): JSX.Element => (
-  <Some items={details} first={12} noun="rows">
+  <Some items={details} first={20} noun="rows">
     {(shown) => (
       <dl class="details">
-        {shown.map(({ ref, name, summary, kind, at }) => (
+        {shown.map(({ ref, name, summary, at }) => (
           <div>
             <dt>
-              <Drill to={ref}>{kind === "refusal" && at ? ago(Date.parse(at)) : <Name text={name} />}</Drill>
+              <Drill to={ref}>{at ? ago(Date.parse(at)) : <Name text={name} />}</Drill>
             </dt>
             <dd>
-              <Words text={summary.replaceAll(" -> ", " → ")} />
+              <Words text={arrowed(summary)} />
             </dd>
           </div>
         ))}
@@ -85,7 +88,7 @@ function Decisive({ refusal }: { refusal: NonNullable<Inspection["decisive"]> })
       {at && (
         <p class="quiet">
           Refused {ago(Date.parse(at))}
-          {workspace && <Name text={` in ${workspace} / ${worker}`} />}
+          {workspace && <Name text={` in ${labelOf(workspace)} / ${worker}`} />}
         </p>
       )}
     </div>
@@ -118,7 +121,7 @@ function Overview({ all }: { all: Inspection }): JSX.Element {
   const ended = [...generations, ...all.envelopes, ...declared, ...all.budgets].filter((one) => !isLive(one));
   const folded: Record<string, Detail[]> = {
     Refusals: all.refusals,
-    Hooks: all.hooks,
+    Hooks: all.hooks.toSorted((a, b) => b.producers.length - a.producers.length),
     "Operators and trust roots": [...all.operators, ...all.trustRoots],
     "Installed packages": all.packages,
     Registries: registries.entries,
@@ -162,13 +165,16 @@ function Explained({ entry: { kind, name, ref, summary, facts } }: { entry: Expl
   // The link that led here is gone, and the focus would go with it.
   const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => heading.current?.focus(), [ref]);
+  // These have only a ref for a name, which makes a poor title.
+  const isEvent = ["decision", "refusal", "security-notice"].includes(kind);
+  const [title, line] = isEvent ? [summary, ref] : [name, summary];
   return (
     <>
       <h2 class="headline" ref={heading} tabIndex={-1}>
-        <Name text={name} /> <span class="badge">{kind}</span>
+        <Words text={title} /> <span class="badge">{kind}</span>
       </h2>
-      <p>
-        <Words text={summary.replaceAll(" -> ", " → ")} />
+      <p class={isEvent ? "quiet" : undefined}>
+        <Words text={arrowed(line)} />
       </p>
       <dl class="details">
         {facts.map(({ label, text, ref }) => (
