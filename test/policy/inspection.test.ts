@@ -250,6 +250,7 @@ test("every view works on damaged streams, and quotes none of the damage", async
   const { policy, operator, activate, run } = await working(endless, { storage });
   await activate(stopAt(1));
   await run();
+  await operator.attention({});
   const { position } = await policy.challenge();
   const appends = [
     { stream: "policy", position, record: '{"schema":"CANARY"}' },
@@ -263,6 +264,7 @@ test("every view works on damaged streams, and quotes none of the damage", async
     ...{ health: "blocked", damage: [{ position, setAside: false }], audit: { unreadable: 2 } },
     decisive: { code: "policy/damaged", sources: [{ kind: "damage", ref: `policy/${position}` }] },
   });
+  expect(all.attention.summary).toContain("cannot be read");
   const views = [all, await policy.explain(), await policy.graph(), await policy.simulate("test")];
   expect(views.slice(1)).toMatchObject([{ ref: all.decisive?.ref }, expect.stringContaining("==>"), { replayed: 1 }]);
   expect(JSON.stringify(views)).not.toContain("CANARY");
