@@ -1,10 +1,20 @@
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createClient, type InStatement } from "@libsql/client/sqlite3";
-import { type EngineOptions, openStorage, type PlanOptions, type PolicyFiles, type RunOptions } from "fenceline";
+import {
+  type EngineOptions,
+  openStorage,
+  type PlanOptions,
+  type PolicyFiles,
+  type RunOptions,
+  type Signer,
+  type Workspace,
+} from "fenceline";
 import { type ScriptedModel, scriptedModel } from "fenceline/testing";
-import { signedText } from "../../src/core/policy/signed.ts";
+import { onTestFinished, vi } from "vitest";
 import { answer, project, testEngine } from "../support/harness.ts";
-import { type governed, governing } from "../support/policy.ts";
+import { governing, rule, table } from "../support/policy.ts";
 import { scratch, type Tree } from "../support/scratch.ts";
 
 export type Script = Parameters<typeof scriptedModel>[0];
@@ -12,6 +22,31 @@ export type Script = Parameters<typeof scriptedModel>[0];
 export type StageOptions = EngineOptions & { tree?: Tree; root?: string; provider?: Partial<ScriptedModel> };
 
 export const databaseFile = () => join(scratch(), "journal.db");
+
+export const WITH_NOTES = { operatorNotes: "NOTES", recap: "RECAP" };
+
+/** A package that drops one section of every packet. */
+export const dropping = (section: string) => ({
+  "a.json": table("assemble-prompt", rule({ kind: "drop-candidate" }, `candidate/id eq ${section}`)),
+});
+
+/** Makes a run, and gives which of `WITH_NOTES` its model was shown, or the code that it was refused with. */
+const showing =
+  (own: Workspace, { packets }: ScriptedModel) =>
+  async (workspace = own) => {
+    const { problem } = await workspace.run("Do it.").result;
+    if (problem) return problem.code ?? problem.detail;
+    const { system, user } = packets[packets.length - 1];
+    return Object.values(WITH_NOTES).filter((text) => (system + user).includes(text));
+  };
+
+/** Another engine on a database that has policy already. */
+export async function restarted(storage: EngineOptions["storage"], signer: Signer, settings = {}) {
+  const model = scriptedModel(() => answer());
+  const engine = await testEngine({ storage, model, settings: { ...WITH_NOTES, ...settings } });
+  const policy = await engine.policy();
+  return { engine, policy, signer, operator: policy.operator(signer), shown: showing(await engine.workspace(), model) };
+}
 
 /** A workspace, a scripted model and an enrolled operator, on one engine. */
 export async function stage(script: Script = () => answer(), options: StageOptions = {}) {
@@ -22,7 +57,7 @@ export async function stage(script: Script = () => answer(), options: StageOptio
     setup.workspace.run(prompt, { proposals: "accept", ...more }).result;
   const rows = async (op: string, worker?: string) =>
     (await setup.workspace.log(worker)).filter((row) => row.op === op);
-  return { ...setup, ...(await governing(setup.engine)), model, run, rows };
+  return { ...setup, ...(await governing(setup.engine)), model, run, rows, shown: showing(setup.workspace, model) };
 }
 
 /** The same on a file, with the operator at a second engine. */
@@ -73,23 +108,6 @@ export async function runUnder(files: PolicyFiles, options?: PlanOptions) {
   return run();
 }
 
-type Governing = Pick<Awaited<ReturnType<typeof governed>>, "policy" | "signer">;
-
-/** A document that is signed by hand, as it would be off the host. */
-export async function signed(
-  { policy, signer }: Governing,
-  binding: string,
-  fields: { schema: string; [key: string]: unknown },
-) {
-  const document = {
-    "operator/binding-ref": binding,
-    "issued-at": new Date().toISOString(),
-    challenge: await policy.challenge(),
-    ...fields,
-  };
-  return { ...document, signature: { alg: "ed25519", value: await signer.sign(signedText(document)) } };
-}
-
 /** Runs SQL on a database file, behind every engine's back. */
 export async function sql(file: string, ...statements: InStatement[]) {
   const client = createClient({ url: `file:${file}` });
@@ -108,4 +126,35 @@ export async function recordsIn(file: string, prefix: string) {
   const read = await Promise.all((streams.ok ? streams.value : []).map((name) => storage.read(name, 0)));
   await storage.close();
   return read.flatMap((records) => (records.ok ? records.value : [])).flatMap((record) => JSON.parse(record));
+}
+
+/** A web server of the test's own. `/to/<url>` redirects, and `seen` lists the paths that it was asked for. */
+export async function site() {
+  const seen: string[] = [];
+  const server = createServer(({ url = "" }, response) => {
+    seen.push(url);
+    if (url.startsWith("/to/")) response.writeHead(302, { location: url.slice(4) });
+    response.end("A page.");
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { host, origin: `http://${host}`, seen, settings: { allowPrivateNetwork: true } };
+}
+
+/** A shell process that does `body` for each offer, where `say ITEMS` answers it. */
+export const evidence = (body: string) => ({
+  "judge.sh": `field() { printf %s "$line" | sed "s|.*\\"$1\\":\\"\\([^\\"]*\\)\\".*|\\1|"; }
+say() { echo '{"schema":"nse-middleware-evidence.v1","invocation/id":"'$(field invocation/id)'","offer/digest":"'\${2:-$(field offer/digest)}'","items":'$1'}'; }
+while read -r line; do ${body}; done`,
+  "policy.json": JSON.stringify({ producers: { "judge.sh": { "hook/id": "assemble-prompt", interpreter: "sh" } } }),
+});
+
+/** Sets the clock forward for the rest of the test. Timers stay real. */
+export function later(ms: number) {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + ms, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
 }

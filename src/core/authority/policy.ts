@@ -76,6 +76,12 @@ export function admit(authority: Authority, ...demands: Demand[]): Result<void> 
   return done;
 }
 
+/** The same authority with only the operator's layers in force. */
+export const operatorsPart = (authority: Authority): Authority => ({
+  ...authority,
+  ...Object.fromEntries(LAYERS.map((name) => [name, {}])),
+});
+
 /** The selector for what both match, if anything can. */
 function both(a: Selector, b: Selector): Selector[] {
   if (FIELDS.some((field) => a[field] && b[field] && a[field] !== b[field])) return [];

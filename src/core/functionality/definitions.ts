@@ -8,7 +8,7 @@ import type { Settings } from "../settings/settings.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { type Attachments, checkDefinition, type Wanted } from "./attachments.ts";
 import { MEMBERS, modelMayDefine } from "./members.ts";
-import { mayAttach } from "./toolset.ts";
+import { admitStart, mayAttach } from "./toolset.ts";
 
 export const VERBS = ["list", "discover", "add", "enable", "disable", "remove"] as const;
 export type Verb = (typeof VERBS)[number];
@@ -133,7 +133,9 @@ export class Definitions {
     if (family.name === MEMBERS && author === "model" && subject.origin !== "model") {
       return fail(403, "model-scope", `${alias} is the user's definition, so only they can change it.`);
     }
-    return verb === "remove" ? this.#remove(subject) : this.#switch(subject, verb !== "disable", !known, signal);
+    if (verb === "remove") return this.#remove(subject);
+    const admitted = verb === "disable" ? undefined : admitStart(authority, subject);
+    return admitted?.ok === false ? admitted : this.#switch(subject, verb !== "disable", !known, signal);
   }
 
   async #switch(subject: Defined, enabled: boolean, isNew: boolean, signal?: AbortSignal): Promise<Result<unknown>> {

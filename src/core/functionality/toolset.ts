@@ -1,6 +1,6 @@
-import { type Authority, admit, type Demand } from "../authority/policy.ts";
+import { type Authority, admit, type Demand, operatorsPart } from "../authority/policy.ts";
 import { GENERATED } from "../checkout/instructions.ts";
-import { fail } from "../contracts/result.ts";
+import { done, fail, type Result } from "../contracts/result.ts";
 import type { Connector } from "../ports/connector.ts";
 import type { Executor } from "../ports/executor.ts";
 import type { Attachment } from "../ports/family.ts";
@@ -41,18 +41,35 @@ export const mayUse = (authority: Authority, executor: Executor): boolean =>
     (tool) => admit(authority, executionOf(executor, tool)).ok,
   );
 
+/** `origin` is `operator` for one from the settings. */
+type Defined = Wanted & { origin: string };
+
 const WEB = ["web"];
 
 export const FILE_READ: Demand = { operation: "READ", access: "observe", scheme: "file" };
 
+/** A server's tools are not known until it has started, but only those that a policy names can fare differently. */
+function admitSomeTool(authority: Authority, runtime: string): Result<void> {
+  const call = (tool?: string): Result<void> =>
+    admit(authority, { operation: "EXEC", access: "execute", runtime, tool, traits: WEB });
+  const named = Object.values(authority).flatMap(({ only = [] }) => only.map(({ tool }) => tool));
+  return named.map(call).find(({ ok }) => ok) ?? call();
+}
+
+/** To the operator's policy, starting a server is running a command, unless the engine's own settings define it. */
+export const admitStart = (authority: Authority, { family, alias, origin }: Defined): Result<void> =>
+  family.schemeOf && family.folder === "tools" && origin !== "operator"
+    ? admitSomeTool(operatorsPart(authority), alias)
+    : done;
+
 /** Whether policy leaves any use for a definition. If not, nothing is started or reached for it. */
-export function mayAttach(authority: Authority, { family, alias, definition, trusted }: Wanted): boolean {
+export function mayAttach(authority: Authority, defined: Defined): boolean {
+  const { family, alias, definition, trusted } = defined;
   if (!family.schemeOf) return true;
+  if (!admitStart(authority, defined).ok) return false;
   const runtime = family.folder === "tools" ? alias : undefined;
   const may = (demand: Demand): boolean => admit(authority, { ...demand, runtime, traits: WEB }).ok;
-  // A server's tools are not known until it has started, but only those that a policy names can fare differently.
-  const named = Object.values(authority).flatMap(({ only = [] }) => only.map(({ tool }) => tool));
-  if (runtime && [undefined, ...named].some((tool) => may({ operation: "EXEC", access: "execute", tool }))) return true;
+  if (runtime && admitSomeTool(authority, runtime).ok) return true;
   // Starting such a server is itself running a command that a model could have chosen.
   if (runtime && (!trusted || family.runsProjectCode?.(definition))) return false;
   const scheme = family.schemeOf(alias);

@@ -186,7 +186,7 @@ export class Workspace {
       // A verb may start a server before anything is committed.
       await services.governor.catchUp();
       const { refusal: halted } = worker.rulesOver(undefined);
-      if (halted && verb !== "list") throw new FencelineError(halted);
+      if (halted) throw new FencelineError(halted);
       const {
         functionality: { families, definitions },
         isRunning,
