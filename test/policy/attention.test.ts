@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ProposalEvent } from "fenceline";
 import { createServer } from "fenceline/server";
 import { scriptedModel } from "fenceline/testing";
@@ -116,7 +115,7 @@ describe("a question", () => {
 test("a server resumes a deferred loop when its time comes, and never one that is paused for review", async () => {
   const { operator, activate, engine, root, model } = await stage(
     ({ user }) => (user.includes("Task deferred") ? write("b") : op("READ (a.txt)")),
-    { settings: { leaseMs: 200, token: "token" } },
+    { settings: { leaseMs: 1000, token: "token" } },
   );
   await activate({ "a.json": table("choose-next-step", rule(prefer("pause"))) });
   const labels = { createdBy: "server" };
@@ -126,17 +125,13 @@ test("a server resumes a deferred loop when its time comes, and never one that i
   ];
   await paused.run("Task paused").result;
   await operator.attention(awayFor(600_000));
-  await deferred.run("Task deferred").result;
+  const until = Number((await deferred.run("Task deferred").result).reason?.until);
 
+  later(until - Date.now() - 300);
   const resumed: unknown[] = [];
-  const server = createServer(engine, {
-    root,
-    log: (entry) => entry.event === "resumed" && resumed.push(entry.workspace),
-  });
-  await sleep(300);
-  expect(resumed).toEqual([]);
-  later(600_000);
-  await vi.waitFor(async () => expect(await deferred.pending()).toHaveLength(1), { timeout: 20_000 });
+  const log = ({ event, workspace }) => event === "resumed" && resumed.push([workspace, Date.now() >= until]);
+  const server = createServer(engine, { root, log });
+  await vi.waitFor(async () => expect(await deferred.pending()).toHaveLength(1), { timeout: 30_000 });
   await server.drain();
-  expect([resumed, model.packets.length]).toEqual([["deferred"], 2]);
+  expect([resumed, model.packets.length]).toEqual([[["deferred", true]], 2]);
 });

@@ -1,9 +1,6 @@
 import { deflateSync, inflateSync } from "node:zlib";
-import { openStorage } from "fenceline";
-import { scriptedModel } from "fenceline/testing";
 import { describe, expect, test } from "vitest";
-import { answer, op, testEngine } from "../support/harness.ts";
-import { governed, governing, newSigner, refusalOf } from "../support/policy.ts";
+import { governed, newSigner, refusalOf } from "../support/policy.ts";
 import { databaseFile, dropping, keyAt, restarted, restrict, sql, stage, twoEngines, WITH_NOTES } from "./stage.ts";
 
 const [RECAP, NOTES] = [dropping("recap"), dropping("operator-notes")];

@@ -39,7 +39,7 @@ describe("a producer", () => {
     ["script that throws its input", script("throw new Error(JSON.stringify(offer))"), "producer/crash"],
     [
       "script that changes its offer",
-      script('offer.candidates.push({ id: "x", required: true });' + KEEPING_REQUIRED),
+      script(`offer.candidates.push({ id: "x", required: true });${KEEPING_REQUIRED}`),
       "decision/not-contained",
     ],
     [
