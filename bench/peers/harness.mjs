@@ -7,9 +7,31 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { EDITED_LINE, filePath, line, now } from "./work.mjs";
 
+/** Those that are `persisting` keep their state on disk, and are what Fenceline is measured against. */
 export const PEERS = {
-  "fetch-text": { driver: "fetch", dialect: "text" },
   fenceline: { driver: "fenceline", dialect: "text" },
+  "fetch-text": { driver: "fetch", dialect: "text" },
+  fetch: { driver: "fetch" },
+  "ai-sdk": { driver: "ai-sdk" },
+  "openai-agents": { driver: "openai-agents" },
+  pi: { driver: "pi", persisting: true },
+  langgraph: { driver: "langgraph", persisting: true },
+  "langgraph-delta": { driver: "langgraph", delta: true, persisting: true },
+  mastra: { driver: "mastra", persisting: true },
+  "mastra-durable": { driver: "mastra", durable: true, persisting: true },
+};
+
+// A driver gets these, PATH and an empty HOME, and nothing else from the caller's environment.
+const OFFLINE = {
+  DO_NOT_TRACK: "1",
+  DENO_NO_UPDATE_CHECK: "1",
+  OPENAI_AGENTS_DISABLE_TRACING: "1",
+  LANGSMITH_TRACING: "false",
+  MASTRA_TELEMETRY_DISABLED: "1",
+  MASTRA_OFFLINE: "1",
+  PI_OFFLINE: "1",
+  PI_SKIP_VERSION_CHECK: "1",
+  PI_TELEMETRY: "0",
 };
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
@@ -36,7 +58,7 @@ export async function trial(peer, { turns, agents = 1, ...script }, body) {
     const launchedAt = now();
     const child = spawn(runtime[0], [...runtime.slice(1), here("run.mjs"), settings], {
       cwd: repo,
-      env: { PATH: process.env.PATH, HOME: home, ...env },
+      env: { PATH: process.env.PATH, HOME: home, ...OFFLINE, ...env },
       stdio: ["ignore", "pipe", "pipe"],
       timeout: limitMs,
       killSignal: "SIGKILL",
