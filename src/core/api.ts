@@ -23,6 +23,7 @@ export { formatRow } from "./log/render.ts";
 export type { ModelChoice } from "./models/routes.ts";
 export type { EnvelopeLimits } from "./policy/declarations/envelope.ts";
 export type { GuardTerms } from "./policy/declarations/guards.ts";
+export type { DomainName, Narrowing } from "./policy/declarations/registry.ts";
 export type { EnvelopeOptions, Term } from "./policy/drafts.ts";
 export type { Explanation, Inspection, SectionRow, SectionRows, Simulation } from "./policy/inspection/index.ts";
 export type { Activated, Operator } from "./policy/operator.ts";

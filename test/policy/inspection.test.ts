@@ -24,7 +24,7 @@ test("with no policy it is absent, and a default is nobody's decision", async ()
   const policy = await (await testEngine()).policy();
   const all = await policy.inspect();
   expect(all).toMatchObject({ "operator-policy": "absent", health: "sound", differences: [], refusals: [] });
-  expect([all.registries.available, all.peers.available]).toEqual([false, false]);
+  expect([all.registries.available, all.peers.available]).toEqual([true, false]);
   expect(all.defaults.digest).toMatch(/^sha256:[0-9a-f]{64}$/);
   expect(await policy.explain()).toMatchObject({ kind: "defaults", digest: all.defaults.digest });
   expect(await policy.explain("maxTurns")).toMatchObject({ value: -1, source: "distribution-default" });

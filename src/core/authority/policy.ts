@@ -30,10 +30,19 @@ export type CapabilityPolicy = v.InferOutput<typeof CapabilityPolicy>;
 export interface Demand extends Selector {
   operation: v.InferOutput<typeof Operation>;
   access: v.InferOutput<typeof Access>;
+  /** It goes through a connector. */
+  remote?: true;
+  /** The executor whose running command it is input to. */
+  feeds?: string;
 }
 
-/** An operator's guard says which anchor it stands at. */
-type Layer = CapabilityPolicy & { boundary?: string };
+export interface Layer extends CapabilityPolicy {
+  /** An operator's guard says which anchor it stands at. */
+  boundary?: string;
+  /** An operator's choice of registry entries is not made of selectors, so it brings its own `check`. */
+  entries?: { only?: readonly string[]; deny?: readonly string[] };
+  check?(demand: Demand): Result<void>;
+}
 
 const LAYERS = ["service", "workspace", "workerBound", "worker", "loop"] as const;
 
@@ -55,6 +64,10 @@ const permits = ({ only, deny = [] }: CapabilityPolicy, demand: Demand): boolean
 /** The one way in. What a model is taught is decided here too, so it is never shown what it would be refused. */
 export function admit(authority: Authority, ...demands: Demand[]): Result<void> {
   for (const demand of demands) {
+    for (const { check } of Object.values<Layer>(authority)) {
+      const checked = check?.(demand);
+      if (checked?.ok === false) return checked;
+    }
     const [layer, refusing] = Object.entries<Layer>(authority).find(([, policy]) => !permits(policy, demand)) ?? [];
     const subject = [demand.runtime ?? demand.operation, demand.tool, demand.scheme && `on ${demand.scheme}`]
       .filter(Boolean)

@@ -103,7 +103,8 @@ export async function performCall(
   if (context.signal.aborted) return;
   if (!verdict.ok) return finishSteps(context, [step], [refused(draft, verdict.problem)]);
 
-  if (!(await context.intend({ type: "call.begun", step, draft }, context.admission?.rules, { sync: true }))) return;
+  const intent = { type: "call.begun", step, draft, entry: start.entry } as const;
+  if (!(await context.intend(intent, context.admission?.rules, { sync: true }))) return;
   const answer = await perform();
   if (!answer.ok) return finishSteps(context, [step], [refused(draft, answer.problem)]);
   if (answer.value && isLauncher(answer.value)) {

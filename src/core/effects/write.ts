@@ -1,3 +1,4 @@
+import { adapterBinding } from "../authority/entries.ts";
 import { pacer } from "../contracts/pace.ts";
 import { done, isKind, type Problem, problem, type Result } from "../contracts/result.ts";
 import type { Draft } from "../journal/rows.ts";
@@ -118,7 +119,13 @@ export async function performWrites(steps: number[], planned: PlannedWrite[], co
   const writes = ready.map(({ changes, receipts }) => ({ changes: changes.map(({ change }) => change), receipts }));
   const intent = { type: "write.begun", steps, writes, ...context.stamp() } as const;
   if (ready.every((write) => fileChanges(write).length === 0)) context.record(intent);
-  else if (!(await context.intend(intent, context.admission?.rules))) return false;
+  else if (
+    !(await context.intend(
+      { ...intent, entry: adapterBinding("file-write", context.system) },
+      context.admission?.rules,
+    ))
+  )
+    return false;
   return landWrites(context, ready);
 }
 

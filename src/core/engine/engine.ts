@@ -84,6 +84,10 @@ export class Engine {
       storage: { ...patient(storage, patience), list: (prefix) => storage.list(prefix) },
       ...{ system, settings, sandbox: ports.sandbox },
       assetKinds: async () => (await import("./asset-kinds.ts")).ASSET_KINDS,
+      sections: async () => {
+        const [{ registryRows }, node] = await Promise.all([import("./registry-rows.ts"), this.#governance.node()]);
+        return { registries: registryRows(node, this.#roots.sampleKit()) };
+      },
     });
     const shared = {
       storage,

@@ -52,6 +52,13 @@ export class Roots {
     return { ...this.#root(files, { files }), records: this.#records(`workspace:${workspace}`) };
   }
 
+  /** What a workspace on a disk would have, if there is one. It can be listed, and reaches no file. */
+  sampleKit(): Kit {
+    const disk = this.disk(".");
+    const path = disk.ok ? disk.value.path : undefined;
+    return this.#ports.openKit?.({ files: NO_FILES, path, isExcluded: () => true }) ?? NO_KIT;
+  }
+
   #records(name: string): RootRecords {
     return new RootRecords(streamNames.root(name), this.#storage, this.#ports.system);
   }

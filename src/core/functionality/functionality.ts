@@ -5,6 +5,7 @@ import type { Family } from "../ports/family.ts";
 import type { Kit } from "../ports/host.ts";
 import { schemeOf } from "../streams/address.ts";
 import { type Author, type DefinitionHost, Definitions } from "./definitions.ts";
+import { implementationsIn } from "./implementations.ts";
 import { managerOf } from "./manager.ts";
 import { MEMBERS, membersFamily } from "./members.ts";
 import { QUESTION, questionExecutor } from "./question.ts";
@@ -95,6 +96,7 @@ export class Functionality {
     const toolset = toolsetOf(
       [{ executors: denied.map(unstarted) }, ...this.#ownSources(terms), ...sources],
       terms.authority,
+      implementationsIn(this.#kit),
     );
     this.#built.set(terms.author, { terms: key, attached, toolset });
     return toolset;

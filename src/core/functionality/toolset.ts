@@ -11,6 +11,8 @@ import type { Wanted } from "./attachments.ts";
 export interface Toolset {
   /** Denied ones too, so that using one gets a refusal and is not mistaken for an example. */
   executors: ReadonlyMap<string, Executor>;
+  /** Of the executors that are not an attached server's. */
+  implementations: ReadonlyMap<string, string>;
   connectors: readonly Connector[];
   /** By path in the worker's space. Only what its authority allows. */
   documents: ReadonlyMap<string, string>;
@@ -30,7 +32,12 @@ export const executionOf = ({ name, traits }: Executor, tool?: string): Demand =
   traits: traits?.length ? [...traits] : undefined,
 });
 
-export const accessTo = ({ schemes, runtime, traits }: Connector): Pick<Demand, "scheme" | "runtime" | "traits"> => ({
+export const accessTo = ({
+  schemes,
+  runtime,
+  traits,
+}: Connector): Pick<Demand, "scheme" | "runtime" | "traits" | "remote"> => ({
+  remote: true,
   scheme: schemes[0],
   runtime,
   traits: traits?.length ? [...traits] : undefined,
@@ -110,7 +117,12 @@ function documentsOf(
   return document && isReachable ? [...pages, page(alias, document.summary, document.text)] : pages;
 }
 
-export const toolsetOf = (sources: readonly Source[], authority: Authority): Toolset => ({
+export const toolsetOf = (
+  sources: readonly Source[],
+  authority: Authority,
+  implementations: Toolset["implementations"],
+): Toolset => ({
+  implementations,
   executors: new Map(
     sources.flatMap(({ executors = [] }) => executors.map((executor) => [executor.name, executor] as const)),
   ),
@@ -118,4 +130,9 @@ export const toolsetOf = (sources: readonly Source[], authority: Authority): Too
   documents: new Map(sources.flatMap((source) => documentsOf(source, authority))),
 });
 
-export const NO_TOOLS: Toolset = { executors: new Map(), connectors: [], documents: new Map() };
+export const NO_TOOLS: Toolset = {
+  executors: new Map(),
+  implementations: new Map(),
+  connectors: [],
+  documents: new Map(),
+};

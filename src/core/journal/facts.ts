@@ -113,6 +113,9 @@ export type Emission = v.InferOutput<typeof Emission>;
 const Moment = v.object({ worker: v.string(), loop: v.number(), turn: v.number() });
 export type Moment = v.InferOutput<typeof Moment>;
 
+/** The registry entry that an effect went through, as `compactBinding` writes it. */
+const UsedEntry = v.optional(v.string());
+
 export const StreamStart = v.object({
   /** `loop/turn/sequence` of the row that started it. */
   path: v.string(),
@@ -124,6 +127,7 @@ export const StreamStart = v.object({
   effect: v.optional(v.picklist(["host", "read", "pure"])),
   /** The remote address that it is the open connection to. */
   url: v.optional(v.string()),
+  entry: UsedEntry,
 });
 export type StreamStart = v.InferOutput<typeof StreamStart>;
 
@@ -255,8 +259,8 @@ export const WorkerFact = v.variant("type", [
   }),
   fact("decided", { id: v.string(), decision: Decision }),
   /** `order` sorts writes across workers. */
-  fact("write.begun", { steps: Steps, writes: v.array(Write), order: v.number(), during: Moment }),
-  fact("call.begun", { step: v.number(), draft: Draft }),
+  fact("write.begun", { steps: Steps, writes: v.array(Write), order: v.number(), during: Moment, entry: UsedEntry }),
+  fact("call.begun", { step: v.number(), draft: Draft, entry: UsedEntry }),
   /** How many changes of each write landed. */
   fact("write.ended", { landed: v.array(v.number()) }),
   fact("undone", { order: v.number(), address: v.string() }),

@@ -5,6 +5,8 @@ import { fail, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import { accessTo } from "../functionality/toolset.ts";
 import { type Locator, locate } from "../resources/schemes.ts";
+import { streamScheme } from "../resources/streams.ts";
+import { schemeOf } from "../streams/address.ts";
 import { isCuration, type Plan, type Step } from "./step.ts";
 
 export const demandOn = (
@@ -20,11 +22,19 @@ export const demandOn = (
 
 export const isWorker = ({ address }: Locator): boolean => address.scheme === "worker" && address.bare === true;
 
+/** A stream that no executor fills is a connection. */
+function inputTo({ address }: Locator, { tools }: Context): Pick<Demand, "feeds" | "remote"> {
+  const feeds = [...tools.executors.keys()].find((name) => schemeOf(name) === address.scheme);
+  return feeds === undefined ? { remote: true } : { feeds };
+}
+
 /** What a statement needs. An address that leads nowhere needs nothing: its own error is the better answer. */
 export function demandsOf(statement: Statement, context: Context): Demand[] {
   const on = (target: Target | null, operation: Demand["operation"], access: Demand["access"]): Demand[] => {
     const locator = target && locate(target, operation, context);
     if (!locator?.ok) return [];
+    if (operation === "SEND" && locator.value.scheme === streamScheme)
+      return [{ ...demandOn(locator.value, operation, access), ...inputTo(locator.value, context) }];
     return [demandOn(locator.value, operation, access === "mutate" && isWorker(locator.value) ? "control" : access)];
   };
   switch (statement.op) {

@@ -1,5 +1,6 @@
 import type { ExecStatement, Scope, Target } from "../../parser/index.ts";
 import { toAddress } from "../address/address.ts";
+import { compactBinding } from "../authority/entries.ts";
 import { admit } from "../authority/policy.ts";
 import { type Failure, fail, messageOf, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
@@ -77,9 +78,15 @@ export async function execute(step: Step<ExecStatement>, context: Context): Prom
     env,
     aside: aside || undefined,
   };
+  const entry = compactBinding(
+    "executor",
+    name,
+    context.tools.implementations.get(name) ?? "mcp-server",
+    context.system,
+  );
   return {
     command: {
-      start: { executor: name, ...timing.value, effect },
+      start: { executor: name, ...timing.value, effect, entry },
       draft,
       proposal: effect === "host" || settings.effectPolicy.includes(effect) ? proposal : undefined,
       demand,

@@ -1,4 +1,5 @@
 import type { PlainStatement, SendStatement } from "../../parser/index.ts";
+import { adapterBinding } from "../authority/entries.ts";
 import { fail, ok, problem } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import { carryOut, fetchRemote, isLauncher } from "../effects/remote.ts";
@@ -24,7 +25,9 @@ export async function feed(stream: LiveStream, step: RemoteStep, context: Contex
     const sent = await input.value(text);
     return sent.ok ? ok(undefined) : sent;
   };
-  return { call: { draft, proposal, start: stream, perform, isInput: true } };
+  // Only an executor's stream has an effect. Any other is a connection.
+  const entry = stream.effect ? stream.entry : adapterBinding("remote-call", context.system);
+  return { call: { draft, proposal, start: { ...stream, entry }, perform, isInput: true } };
 }
 
 export async function stopLive(stream: LiveStream, step: Step, context: Context): Promise<Plan> {
@@ -50,7 +53,7 @@ async function fetchFirst(
   const answer = await fetchRemote(connector, url, step.options, context);
   if (!answer.ok) return failing(step, answer);
   if (!isLauncher(answer.value)) return undefined;
-  const start = { executor: address.scheme, url };
+  const start = { executor: address.scheme, url, entry: adapterBinding("web-read", context.system) };
   return { command: { start, draft: draftOf(step, { op, status: 102 }), launcher: answer.value, manner: "open" } };
 }
 
@@ -87,7 +90,11 @@ export async function planRemote(
     call: {
       draft,
       proposal,
-      start: { executor: locator.address.scheme, url: connector.sockets ? url : undefined },
+      start: {
+        executor: locator.address.scheme,
+        url: connector.sockets ? url : undefined,
+        entry: adapterBinding("remote-call", context.system),
+      },
       perform() {
         context.pages.forget(url);
         return carryOut(request.value, context);

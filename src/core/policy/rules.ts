@@ -10,6 +10,7 @@ import type { Ledger } from "./attention/ledger.ts";
 import { decisionFact } from "./audit.ts";
 import { derivedLayer, refuseGrant } from "./declarations/derived.ts";
 import { admitAt, admitSize, guardLayers } from "./declarations/guards.ts";
+import { registryLayers } from "./declarations/registry-layers.ts";
 import { expiryOf } from "./declarations/revision.ts";
 import { ATTENTION, TRIAL } from "./facts.ts";
 import { derivedSets, governing, type InForce, type Live, limitsUnder, producersOf } from "./in-force.ts";
@@ -68,6 +69,7 @@ export function rulesFor(scene: Scene, everything: InForce, ports: RulePorts): R
     sources,
     layers: {
       ...guardLayers(force.guards),
+      ...registryLayers(force),
       ...(grant && { [String(scene.grant)]: grant.ok ? grant.value : { only: [] } }),
     },
     refusal: force.refusal ?? (grant?.ok === false ? grant.problem : undefined),

@@ -1,6 +1,6 @@
 import { type Failure, ok, type Result } from "../contracts/result.ts";
 import { type RefusalCode, refuse } from "../decisions/refusals.ts";
-import { admitEntry, leaves, type Narrowing, selectionIn } from "../policy/declarations/registry.ts";
+import { admitEntry, emptyRegistry, leaves, type Narrowing, selectionIn } from "../policy/declarations/registry.ts";
 import type { InForce } from "../policy/in-force.ts";
 import type { PolicyNode } from "../policy/node.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -75,10 +75,7 @@ export function registry<T>(domain: Domain<T>, node: PolicyNode, settings: Pick<
     const chosen = effective.find(({ binding }) => binding.ref === ref);
     if (chosen) return ok(chosen);
     if (effective.length === 0)
-      return no("registry/empty", `No ${domain.name} entry may be used.`, {
-        source: entries().length > 0 ? "request" : selectionIn(domain.name, node.force)?.name,
-        recovery: "`fenceline policy registry list` shows what is enabled.",
-      });
+      return emptyRegistry(domain.name, entries().length > 0 ? "request" : selectionIn(domain.name, node.force)?.name);
     const recovery = `Use one of: ${clip(effective.map(({ binding }) => binding.ref).join(", "), 300)}.`;
     const known = installed().find(({ entry }) => entry.binding.ref === ref);
     if (!known)

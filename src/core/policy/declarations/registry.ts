@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { done, type Result } from "../../contracts/result.ts";
+import { done, type Failure, type Result } from "../../contracts/result.ts";
 import { header } from "../../decisions/documents.ts";
 import { Identifier } from "../../decisions/identity.ts";
 import { refuse } from "../../decisions/refusals.ts";
@@ -34,7 +34,7 @@ export const leaves = ({ only, deny }: Narrowing, ref: string): boolean =>
   !deny?.includes(ref) && (only?.includes(ref) ?? true);
 
 /** The part of what is in force that is looked at here. */
-interface Declarations {
+export interface Declarations {
   declarations: readonly { ref: string; name: string; document: object }[];
 }
 
@@ -44,6 +44,9 @@ export function selectionIn(domain: string, force: Declarations): (Narrowing & {
   const { only, deny }: Narrowing = force.declarations.find((one) => one.name === name)?.document ?? {};
   return (only ?? deny) && { name, only, deny };
 }
+
+export const emptyRegistry = (domain: string, source?: string): Failure =>
+  refuse("registry/empty", `No ${domain} entry may be used.`, { boundary: "registry-selection", source });
 
 /** Whether the operator has left an entry enabled. */
 export function admitEntry(domain: string, ref: string, force: Declarations): Result<void> {

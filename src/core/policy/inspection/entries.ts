@@ -252,6 +252,8 @@ export interface Inspection {
   guards: DeclarationEntry[];
   derived: DeclarationEntry[];
   budgets: DeclarationEntry[];
+  /** The operator's choices of registry entries. */
+  selections: DeclarationEntry[];
   operators: KeyEntry[];
   trustRoots: KeyEntry[];
   safeMode?: SafeModeEntry;

@@ -19,7 +19,14 @@ function codeEntry(code: RefusalCode, { refusals, decisive, audit }: Inspection)
 
 /** Where two have one name, the first is meant: the engine's own words, then what is in force, then the newest. */
 function entriesOf(all: Inspection): Entry[] {
-  const signed = [...all.generations, ...all.envelopes, ...all.guards, ...all.derived, ...all.budgets];
+  const signed = [
+    ...all.generations,
+    ...all.envelopes,
+    ...all.guards,
+    ...all.derived,
+    ...all.budgets,
+    ...all.selections,
+  ];
   const held = signed.toSorted((a, b) => Number(b.inForce) - Number(a.inForce));
   const refusals = [...(all.decisive ? [all.decisive] : []), ...all.refusals];
   return [

@@ -50,7 +50,7 @@ export function graph(all: Inspection): string {
     for (const producer of producers) link(source(producer), "answers", node(ref, `hook ${name}`));
   for (const guard of all.guards.filter(({ inForce }) => inForce))
     link(source(guard), "guards", node(`anchor:${guard.terms.anchor}`, `anchor ${guard.terms.anchor}`));
-  for (const set of all.derived.filter(({ inForce }) => inForce)) source(set);
+  for (const one of [...all.derived, ...all.selections].filter(({ inForce }) => inForce)) source(one);
   if (all.attention.budget) link(source(all.attention.budget), "limits", described(all.attention));
   if (all.safeMode) link(signer(all.safeMode.signed), "signed", described(all.safeMode));
   for (const one of [...all.damage, ...all.registries.entries, ...all.peers.entries]) described(one);

@@ -39,7 +39,7 @@ export function currentDetails(all: Omit<Inspection, "summary">): Detail[] {
     ...all.differences.filter(isBound),
     ...(all.attention.budget ? [all.attention] : []),
     ...all.generations.filter((one) => one.inForce || one.state === "session-active"),
-    ...inForce([...all.guards, ...all.derived]),
+    ...inForce([...all.guards, ...all.derived, ...all.selections]),
     ...all.transitions.filter(({ state }) => state === "planned" || state === "committed"),
     ...all.differences.filter((one) => !isBound(one) && !one.withheld),
     ...all.hooks.filter(({ producers, invocations }) => producers.length + invocations > 0),
@@ -47,7 +47,7 @@ export function currentDetails(all: Omit<Inspection, "summary">): Detail[] {
     ...all.operators,
     ...all.trustRoots,
     ...all.packages.filter((one) => !isUsed(one)),
-    ...all.registries.entries,
+    ...all.registries.entries.filter(({ terms }) => !terms?.effective || terms.generation !== 0),
     ...all.differences.filter(({ withheld }) => withheld),
   ];
   return details.map(({ kind, ref, name, summary }) => ({ kind, ref, name, summary }));
@@ -99,6 +99,7 @@ export async function inspect(node: PolicyNode): Promise<Inspection> {
     ...held,
     ...{ envelopes: declared("envelope"), guards: declared("guard"), derived: declared("derived-set") },
     budgets: declared("attention-budget"),
+    selections: declared("registry-selection"),
     hooks: hookEntries(
       held.generations.filter(({ ref }) => asked.includes(ref)),
       decisions,

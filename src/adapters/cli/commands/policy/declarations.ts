@@ -54,7 +54,7 @@ export const setDerived = policyCommand(async (desk, { ownFlags, words: [name = 
   return declared(derivedName(name), ref, terms, `only ${capabilities.join(", ")}`, term);
 });
 
-const revoking = (
+export const revoking = (
   subjectOf: (word: string, flags: FlagValues) => string,
 ): ((invocation: Invocation) => Promise<number>) =>
   policyCommand(async (desk, { ownFlags, words: [word = ""] }) => {

@@ -36,6 +36,7 @@ const PLAN = {
 
 const packages = () => import("./packages.ts");
 const declarations = () => import("./declarations.ts");
+const registry = () => import("./registry.ts");
 const operators = () => import("./operators.ts");
 
 export const POLICY: Command = {
@@ -225,6 +226,36 @@ export const POLICY: Command = {
           flags,
           ownFlags: SIGNED,
           load: async () => (await declarations()).revokeAttention,
+        },
+      },
+    },
+    registry: {
+      about: "Choose which executors, effect adapters, fan-in strategies, roles and overlays may be used",
+      commands: {
+        list: {
+          words: "[DOMAIN]",
+          about: "List the entries, and what refuses any",
+          flags,
+          load: async () => (await registry()).listEntries,
+        },
+        set: {
+          words: "DOMAIN",
+          about: "Narrow executor, effect-adapter, fan-in, role or overlay, in place of any earlier choice",
+          flags,
+          ownFlags: {
+            only: several("REF", "Only these entries; or none"),
+            deny: several("REF", "Not these entries"),
+            ...TERM,
+          },
+          examples: ["policy registry set executor --only sh,jq", "policy registry set effect-adapter --deny web-read"],
+          load: async () => (await registry()).setRegistry,
+        },
+        revoke: {
+          words: "DOMAIN",
+          about: "Enable all of its entries again",
+          flags,
+          ownFlags: SIGNED,
+          load: async () => (await registry()).revokeRegistry,
         },
       },
     },

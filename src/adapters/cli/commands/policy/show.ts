@@ -13,7 +13,7 @@ import { print, printJson, visibleLine } from "../../terminal.ts";
 const HEALTH = { sound: "", "safe-mode": " (safe mode)", blocked: " (all work is refused)" };
 
 /** Every column but the last is as wide as its widest cell. */
-function table(rows: string[][]): string[] {
+export function table(rows: string[][]): string[] {
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const widths = rows[0]?.slice(0, -1).map((_, column) => width(column)) ?? [];
   return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`);
@@ -24,8 +24,8 @@ const factLines = ({ facts }: Explanation): string[] => table(facts.map(({ label
 const titled = (title: string, lines: string[]): string[] => (lines.length > 0 ? ["", title, ...lines] : []);
 
 /** What has ended shares its name with what replaced it, so it is listed with its ref. */
-function history({ generations, envelopes, guards, derived, budgets, refusals }: Inspection): string[] {
-  const ended = [...generations, ...envelopes, ...guards, ...derived, ...budgets].filter(
+function history({ generations, envelopes, guards, derived, budgets, selections, refusals }: Inspection): string[] {
+  const ended = [...generations, ...envelopes, ...guards, ...derived, ...budgets, ...selections].filter(
     ({ inForce, state }) => !inForce && state !== "session-active",
   );
   return [
