@@ -45,12 +45,15 @@ export function usual(prompt: string) {
 /** Gives what a participant says, or undefined for the usual. */
 type Lines = (cue: ReturnType<typeof cueIn>, packet: SeenPacket) => unknown;
 
-/** An engine with an operator, and a model that plays every part. */
-export async function cast(lines: Lines = () => undefined, options: EngineOptions & { root?: string } = {}) {
-  const setup = await stage(async (packet) => {
-    const said = ((await lines(cueIn(packet.user), packet)) ?? usual(packet.user)) as string;
-    return packet.worker && !said.startsWith?.("```") && typeof said === "string" ? answer(said) : said;
-  }, options);
+/** A script that plays every part. A loop's words become its answer, unless they are operations. */
+export const playing = (lines?: Lines) => async (packet: SeenPacket) => {
+  const said = ((await lines?.(cueIn(packet.user), packet)) ?? usual(packet.user)) as string;
+  return packet.worker && typeof said === "string" && !said.startsWith("```") ? answer(said) : said;
+};
+
+/** An engine with an operator, and that script for its model. */
+export async function cast(lines?: Lines, options: EngineOptions = {}) {
+  const setup = await stage(playing(lines), options);
   const { engine, workspace, model } = setup;
   const hold = async (room: RoomDefinition | string = TRIO, more?: UndertakingOptions) =>
     (await engine.room(workspace, room, "Which way?", more)).result;

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { CapabilityPolicy } from "../authority/policy.ts";
+import { CapabilityPolicy, intersection } from "../authority/policy.ts";
 import { ok, type Result } from "../contracts/result.ts";
 import { Label } from "../decisions/documents.ts";
 import type { Binding } from "../registries/entry.ts";
@@ -64,9 +64,13 @@ export interface Peers {
   speak(node: string, request: SpeakRequest, signal?: AbortSignal): Promise<Result<Spoken>>;
 }
 
+/** Through `worker://`, a loop could read or write to another participant behind the room's back. */
+const APART: CapabilityPolicy = { deny: [{ scheme: "worker" }] };
+
 /** The work that a cue asks for, whether the room is this node's or another's. */
 export function passageFor(cue: Cue & { limits?: Limits }, repertoire: Repertoire): Result<Passage> {
-  const { key, participant: actor, mode, capabilities, prompt, wants, limits } = cue;
+  const { key, participant: actor, mode, prompt, wants, limits } = cue;
+  const capabilities = intersection([cue.capabilities ?? {}, APART]);
   const instructions = instructionsFor(cue, repertoire);
   if (!instructions.ok) return instructions;
   return ok({ key, actor, mode, prompt, capabilities, limits, instructions: instructions.value, output: FORMS[wants] });

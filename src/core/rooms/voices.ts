@@ -58,7 +58,9 @@ export class Voices {
     const mode = wants === "bid" ? "call" : participant.mode;
     const part = { participant: speaker, role, overlays, mode, capabilities: capabilitiesOf(participant) };
     const spoken = await this.#voice(participant, { ...part, key, wants, prompt: prompt.value });
-    if (!spoken.ok) return this.#charter.expired() ?? spoken;
+    const late = this.#charter.expired();
+    if (late) return late;
+    if (!spoken.ok) return spoken;
     const { content, charge, model } = spoken.value;
     const read = await asking.read(content);
     return read.ok ? ok({ ...read.value, speaker, role, node, model, charge }) : read;
