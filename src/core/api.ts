@@ -12,6 +12,8 @@ export type { Refusal, RefusalCode } from "./decisions/refusals.ts";
 export type { WorkspaceFilter } from "./engine/directory.ts";
 export type { Engine, Holding, LastWorkspace, WorkspaceInfo } from "./engine/engine.ts";
 export type { WorkspaceOptions } from "./engine/workspaces.ts";
+export type { Federation } from "./federation/federation.ts";
+export type { Publication } from "./federation/publication.ts";
 export type { FlowDefinition } from "./flows/definition.ts";
 export type { FlowDetails, ProductRecord } from "./flows/registers.ts";
 export type { ExportedFile } from "./history/digest.ts";

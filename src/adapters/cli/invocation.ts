@@ -1,7 +1,9 @@
 import process from "node:process";
-import type { Engine, LastWorkspace, Provider, Workspace } from "../../core/api.ts";
+import type { Engine, LastWorkspace, Provider, Signer, Workspace } from "../../core/api.ts";
 import { FencelineError, problem } from "../../core/contracts/result.ts";
 import type { EngineOptions } from "../host/index.ts";
+import { nodeKeyFile } from "../host/places.ts";
+import type { Environment } from "../system/programs.ts";
 import { configure } from "./config.ts";
 import { userEnvironment } from "./environment.ts";
 import type { Flags, FlagValues } from "./flags.ts";
@@ -18,6 +20,10 @@ export interface Invocation {
   createEngine: CreateEngine;
 }
 
+/** The user's node key, in a folder that the sandbox hides from commands. It is read, or made, on first need. */
+export const nodeKeyOf = (env: Environment) => async (): Promise<Signer> =>
+  (await import("../federation/key-file.ts")).nodeKeyAt(nodeKeyFile(env));
+
 /** Opens the engine for `work`, and closes it afterwards or when the process is told to end. */
 export async function withEngine<T>(
   { flags, createEngine }: Invocation,
@@ -26,7 +32,7 @@ export async function withEngine<T>(
 ): Promise<T> {
   const env = userEnvironment();
   const { settings, db } = configure(flags, env);
-  const engine = await createEngine({ storage: db, settings, env, model });
+  const engine = await createEngine({ storage: db, settings, env, model, nodeKey: nodeKeyOf(env) });
   // Closing stops commands, which would outlive a process that simply died, and leaves the loop to be resumed.
   const signals = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
   const onSignal = (signal: keyof typeof signals): void => {

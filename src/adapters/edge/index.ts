@@ -6,6 +6,7 @@ import type { Storage } from "../../core/ports/storage.ts";
 import { readSettings } from "../../core/settings/read.ts";
 import type { SettingsInput } from "../../core/settings/settings.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
+import { federationPort, type NodeKey } from "../federation/index.ts";
 import { formatsOn } from "../formats/port.ts";
 import { FORMATS } from "../formats/table.ts";
 import type { ExtensionOptions } from "../host/extensions.ts";
@@ -28,6 +29,8 @@ export interface EngineOptions extends ExtensionOptions {
   settings?: SettingsInput;
   /** Where keys and `FENCELINE_DB_TOKEN` come from, such as a Worker's `env`. */
   env?: Environment;
+  /** The key by which its peers know this node. It must not be an operator's. */
+  nodeKey?: NodeKey;
 }
 
 /** The journal's storage alone, for an engine on ports of your own. */
@@ -39,7 +42,7 @@ export const openStorage = async (location: string | StorageOptions, env: Enviro
  * `fetch` does not say where a name leads, and so a private network could not be kept out of reach.
  */
 export async function createEngine(options: EngineOptions): Promise<Engine> {
-  refuseUnknown(options ?? {}, ["storage", "model", "settings", "env", "tools", "schemes", "formats"]);
+  refuseUnknown(options ?? {}, ["storage", "model", "settings", "env", "tools", "schemes", "formats", "nodeKey"]);
   const { storage: choice, model, env = {}, settings: given, tools = {}, schemes = {}, formats = {} } = options ?? {};
   const settings = unwrap(readSettings(given, isProvider(model) ? undefined : { model }));
   const kit: Kit = {
@@ -48,11 +51,18 @@ export async function createEngine(options: EngineOptions): Promise<Engine> {
     connectors: unwrap(hostSchemes(schemes)),
     families: [],
   };
+  // The platform's `fetch` refuses to be called as a method of anything else.
+  const send = (url: string, init: RequestInit): Promise<Response> => fetch(url, init);
   const ports: Ports = {
     system: edgeSystem,
     formats: unwrap(withHostFormats(formatsOn(FORMATS), formats)),
-    // The platform's `fetch` refuses to be called as a method of anything else.
-    models: models({ env, fetch: (url: string, init: RequestInit) => fetch(url, init) }),
+    models: models({ env, fetch: send }),
+    // Code cannot read itself here, so the package's manifest stands for the build.
+    federation: federationPort({
+      nodeKey: options.nodeKey,
+      fetch: send,
+      digestBuild: async (manifest) => edgeSystem.digest(JSON.stringify(manifest)),
+    }),
     openSearch: edgeSearch,
     openKit: () => kit,
     storage: isStorage(choice) ? choice : await openStorage(choice, env),

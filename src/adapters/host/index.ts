@@ -8,6 +8,7 @@ import type { Storage } from "../../core/ports/storage.ts";
 import { readSettings } from "../../core/settings/read.ts";
 import type { SettingsInput } from "../../core/settings/settings.ts";
 import { refuseUnknown } from "../../core/workspace/terms.ts";
+import { federationPort, type NodeKey } from "../federation/index.ts";
 import { openDiskFiles } from "../files/disk.ts";
 import { hermeticBranching } from "../git/branching.ts";
 import { hermeticGit } from "../git/index.ts";
@@ -34,6 +35,8 @@ export interface EngineOptions extends ExtensionOptions {
   settings?: SettingsInput;
   /** Where keys, and the variables that commands get, come from. Default: the process's own. */
   env?: Environment;
+  /** The key by which its peers know this node. It must not be an operator's. */
+  nodeKey?: NodeKey;
 }
 
 /** What differs between the runtimes that have a disk and processes. */
@@ -50,13 +53,16 @@ export interface Runtime {
 export async function hostEngine(runtime: Runtime, options: EngineOptions): Promise<Engine> {
   refuseUnknown(
     options,
-    ["storage", "model", "settings", "env", "tools", "schemes", "formats"],
-    "The options are storage, model, env, tools, schemes, formats and settings; a setting goes under `settings`.",
+    ["storage", "model", "settings", "env", "tools", "schemes", "formats", "nodeKey"],
+    "The options are storage, model, env, tools, schemes, formats, nodeKey and settings; a setting goes under `settings`.",
   );
   const { fetch, searchWorker: workerUrl, calculatorWorker } = runtime;
   const { env = runtime.env, model, storage: given = defaultDatabase(env) } = options;
   const choice = given instanceof URL ? given.href : given;
   const settings = unwrap(readSettings(options.settings, isProvider(model) ? undefined : { model }));
+  const digestBuild = async (): Promise<string> =>
+    (await import("../federation/build.ts")).digestScripts(new URL(".", runtime.policyWorker));
+  const federation = federationPort({ nodeKey: options.nodeKey, fetch, digestBuild });
   const extensions = await readExtensions(options, runtime.toolWorker);
   const storage = isStorage(choice) ? choice : unwrap(await openLibsql(choice, { env }));
   const location = typeof choice === "string" ? choice : isStorage(choice) ? undefined : choice.url;
@@ -72,6 +78,7 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
     formats: extensions.formats,
     models: providers,
     sandbox: policySandbox({ workerUrl: runtime.policyWorker, env }),
+    federation,
     close: extensions.tools.close,
     openDisk(root) {
       const disk = openDiskFiles(root);

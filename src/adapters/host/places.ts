@@ -18,6 +18,8 @@ export const configFolder = (env: Environment): string => base(env, "XDG_CONFIG_
 export const defaultDatabase = (env: Environment): string =>
   join(base(env, "XDG_DATA_HOME", ".local/share"), "fenceline.db");
 
+export const nodeKeyFile = (env: Environment): string => join(base(env, "XDG_DATA_HOME", ".local/share"), "node.key");
+
 export const cacheFolder = (env: Environment): string => base(env, "XDG_CACHE_HOME", ".cache");
 
 /** The engine's own settings, index and journal, which hold keys and other projects' text. */

@@ -5,6 +5,7 @@ import { refuseUnknown } from "../../core/workspace/terms.ts";
 import { admit } from "./admit.ts";
 import { type Authenticate, identify, isForwarded, ownerOf } from "./callers.ts";
 import { consoleRoutes } from "./console.ts";
+import { federationRoutes } from "./federation.ts";
 import { siteGuard } from "./guard.ts";
 import { readBody, readInput } from "./input.ts";
 import { Tally } from "./load.ts";
@@ -143,6 +144,7 @@ export function createServer(engine: Engine, options: ServerOptions = {}): Serve
   const [guard, isStorageUp] = [siteGuard(settings), storageProbe(engine)];
   const app = new Hono()
     .route("/", consoleRoutes(guard))
+    .route("/", federationRoutes({ engine, guard, requests, runs: runs.tally, log, refuseIfStopping }))
     .get("/health", guard, (context) => context.json({ status: "alive" }))
     .get("/ready", guard, async (context) => {
       refuseIfStopping();

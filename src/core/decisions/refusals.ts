@@ -57,6 +57,19 @@ export const REFUSALS = {
   "policy/expired": [403, "What it depends on has expired"],
   "policy/damaged": [503, "A stored policy fact no longer verifies"],
   "extension/safe-mode": [409, "Safe mode does not allow it"],
+  "federation/key-unusable": [409, "The node has no key of its own, or its key is an operator's"],
+  "federation/peer-untrusted": [403, "The other node is not a configured peer"],
+  "federation/signature-invalid": [403, "A message or a publication is not as its node signed it"],
+  "federation/misdirected": [403, "A message was made for another node, room or request"],
+  "federation/expired": [403, "A message or a publication is too old, or is dated in the future"],
+  "federation/replayed": [409, "The request has been received before"],
+  "federation/baseline-modified": [403, "The peer's safety limits are not the stock ones"],
+  "federation/revoked": [403, "The peer's build, or an entry that the room needs, is revoked"],
+  "federation/entry-mismatch": [409, "One of the nodes lacks the exact entry that the room needs"],
+  "federation/usage-invalid": [502, "What a peer says that its turn used cannot be true"],
+  "federation/turn-failed": [502, "A peer could not take its turn"],
+  "federation/turn-waiting": [202, "A peer's turn is waiting for its operator or its provider"],
+  "federation/unreachable": [503, "A peer did not answer in time, so the room waits"],
 } as const satisfies Record<string, readonly [number, string]>;
 
 export type RefusalCode = keyof typeof REFUSALS;

@@ -1,4 +1,5 @@
 import { refusal, unwrap } from "../contracts/result.ts";
+import type { Federation } from "../federation/federation.ts";
 import type { FlowDefinition } from "../flows/definition.ts";
 import type { FlowDetails } from "../flows/registers.ts";
 import { Warm } from "../functionality/warm.ts";
@@ -14,6 +15,7 @@ import type { Policy } from "../policy/policy.ts";
 import type { ModelCatalogPage, ModelCatalogQuery } from "../ports/catalog.ts";
 import type { Ports } from "../ports/host.ts";
 import type { RoomDefinition } from "../rooms/definition.ts";
+import type { Peers } from "../rooms/peers.ts";
 import type { RoomDetails } from "../rooms/record.ts";
 import { limitOf, type Settings } from "../settings/settings.ts";
 import type { WorkspaceState } from "../state/workspace.ts";
@@ -69,6 +71,7 @@ export class Engine {
   readonly #directory: Directory;
   readonly #workspaces: Workspaces;
   readonly #closed = new AbortController();
+  #federation: Promise<Federation> | undefined;
   #closing: Promise<void> | undefined;
 
   /** `model` takes the place of the `model` setting, and may be a provider object. */
@@ -86,7 +89,8 @@ export class Engine {
       assetKinds: async () => (await import("./asset-kinds.ts")).ASSET_KINDS,
       sections: async () => {
         const [{ registryRows }, node] = await Promise.all([import("./registry-rows.ts"), this.#governance.node()]);
-        return { registries: registryRows(node, this.#roots.sampleKit()) };
+        const peers = await (await this.#federationIfPeers())?.comparisons();
+        return { registries: registryRows(node, this.#roots.sampleKit()), peers };
       },
     });
     const shared = {
@@ -112,6 +116,25 @@ export class Engine {
   async policy(): Promise<Policy> {
     const [{ Policy }, node] = await Promise.all([import("../policy/policy.ts"), this.#governance.node()]);
     return new Policy(node);
+  }
+
+  /** This engine as a node that has peers. None of it is loaded until this is called. */
+  federation(): Promise<Federation> {
+    this.#federation ??= Promise.all([import("./federation.ts"), this.#governance.node()]).then(([made, policy]) => {
+      const { federation: port, storage } = this.#ports;
+      return made.openFederation({ port, policy, storage, closed: this.closed }, this.#directory, this.#workspaces);
+    });
+    return this.#federation;
+  }
+
+  async #federationIfPeers(): Promise<Federation | undefined> {
+    return Object.keys(this.settings.peers).length > 0 ? this.federation() : undefined;
+  }
+
+  /** One key may serve several databases, and they may each have a workspace of this id. */
+  async #peersOf(workspace: Workspace): Promise<Peers | undefined> {
+    const [federation, { id }] = [await this.#federationIfPeers(), Workspace.handleOf(workspace)];
+    return federation?.peers(`${id} ${(await this.#directory.load(id))?.created?.at}`);
   }
 
   /** Starts a flow on a workspace: a definition, or the name of one that an active package carries. A bad one is refused here. */
@@ -140,7 +163,8 @@ export class Engine {
     question: string,
     options: UndertakingOptions = {},
   ): Promise<UndertakingRun<RoomDetails>> {
-    return (await import("./rooms.ts")).startRoom(workspace, room, question, options, this.#governance);
+    const peers = await this.#peersOf(workspace);
+    return (await import("./rooms.ts")).startRoom(workspace, room, question, options, this.#governance, peers);
   }
 
   /** Carries on a room that has stopped, on the terms that it began with. No finished turn is paid for again. */
@@ -149,7 +173,8 @@ export class Engine {
     id: string,
     options: UndertakingOptions = {},
   ): Promise<UndertakingRun<RoomDetails>> {
-    return (await import("./rooms.ts")).resumeRoom(workspace, id, options, this.#governance);
+    const peers = await this.#peersOf(workspace);
+    return (await import("./rooms.ts")).resumeRoom(workspace, id, options, this.#governance, peers);
   }
 
   /** A workspace's flows and rooms, oldest first, each with what it has settled so far. */

@@ -2,6 +2,7 @@ import type { Result } from "../contracts/result.ts";
 import type { Connector } from "./connector.ts";
 import type { Executor } from "./executor.ts";
 import type { Family } from "./family.ts";
+import type { FederationPort } from "./federation.ts";
 import type { Files } from "./files.ts";
 import type { Formats } from "./formats.ts";
 import type { Git } from "./git.ts";
@@ -42,6 +43,8 @@ export interface Ports {
   models?: Models;
   /** Without it, policy can use tables but no code. */
   sandbox?: Sandbox;
+  /** Without it, the engine can have no peers. */
+  federation?: FederationPort;
   /** Absent where there is no disk. */
   openDisk?(root: string): Result<Disk>;
   /** `path` is set when the files are on a disk. */

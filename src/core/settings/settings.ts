@@ -43,6 +43,25 @@ const Endpoint = v.strictObject({
 export const ModelSpec = v.union([Name, Endpoint], "provider/name, an alias, or { name, baseUrl }");
 export type ModelSpec = v.InferOutput<typeof ModelSpec>;
 
+const Peer = v.pipe(
+  v.strictObject({
+    key: v.pipe(Text, v.regex(/^ed25519:[0-9a-f]{64}$/, "the node key that `fenceline policy posture` prints there")),
+    url: v.optional(v.pipe(Url, v.url("a URL"), v.regex(/^[^?#@]*$/, "a URL with no user, query or fragment"))),
+    acceptModified: v.optional(Flag, false),
+    revoked: v.optional(Names, []),
+    capabilities: v.optional(CapabilityPolicy),
+    root: v.optional(v.pipe(Text, v.regex(/^([A-Za-z]:)?[\\/]/, "an absolute path"))),
+  }),
+  v.check(({ root, capabilities }) => !root || Boolean(capabilities), "given `capabilities` along with its `root`"),
+);
+const Peers = v.pipe(
+  v.record(v.pipe(Text, v.regex(/^[A-Za-z0-9][\w-]{0,29}$/, "named by up to 30 letters, digits, _ and -")), Peer),
+  v.check(
+    (peers) => new Set(Object.values(peers).map(({ key }) => key)).size === Object.keys(peers).length,
+    "peers that each have a key of their own",
+  ),
+);
+
 export const ProposalPolicy = oneOf(["review", "accept", "reject"]);
 export type ProposalPolicy = v.InferOutput<typeof ProposalPolicy>;
 
@@ -227,6 +246,9 @@ export const SETTINGS = {
   heartbeatMs: setting(Positive, 5_000, "How often an event stream shows that it is alive"),
   slowReaderMs: setting(Positive, 30_000, "How long a client may leave a full stream unread before it is ended"),
   drainMs: setting(Count, 5_000, "How long a server that is stopping waits for work to finish"),
+
+  peers: setting(Peers, {}, "The nodes that this one trusts, by name: `{ key, url?, … }`"),
+  peerRecoveryMs: setting(Count, 60_000, "How long to keep asking a peer that does not answer before its room waits"),
 
   leaseMs: setting(atLeast(100, "a whole number from 100"), 10_000, "How long a dead process keeps its workspace"),
   storageRecoveryMs: setting(Limit, 900_000, "How long work waits for a database that cannot be reached"),

@@ -19,7 +19,7 @@ import type { Environment } from "../../system/programs.ts";
 import { configure, variableOf } from "../config.ts";
 import { userEnvironment } from "../environment.ts";
 import { misuse } from "../flags.ts";
-import type { Invocation } from "../invocation.ts";
+import { type Invocation, nodeKeyOf } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/i;
@@ -100,7 +100,8 @@ export async function serve({ flags, createEngine }: Invocation): Promise<number
     for (const name of SIGNALS) process.off(name, told.resolve);
   };
   try {
-    const engine = await createEngine({ storage: db, settings: { ...asked, token }, env: withoutToken(given, token) });
+    const env = withoutToken(given, token);
+    const engine = await createEngine({ storage: db, settings: { ...asked, token }, env, nodeKey: nodeKeyOf(env) });
     try {
       server = createServer(engine, { root: flags.root ?? ".", log: printJson });
       const tokenFile = settings.token ? undefined : saveToken(token, given);

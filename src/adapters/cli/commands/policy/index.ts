@@ -260,6 +260,11 @@ export const POLICY: Command = {
       },
     },
     ...VIEW_COMMANDS,
+    posture: {
+      about: "Print this node's key, and what it tells its peers of its build, limits and entries",
+      flags,
+      load: async () => (await import("./posture.ts")).posture,
+    },
     trust: {
       words: "KEY",
       about: "Accept packages that this public key has signed",
