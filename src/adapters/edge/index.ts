@@ -15,6 +15,7 @@ import { isStorage, openWith, type StorageOptions } from "../storage/open.ts";
 import { streamPacking } from "../storage/packing.ts";
 import { openRemote } from "../storage/remote.ts";
 import type { Environment } from "../system/programs.ts";
+import { openTelemetry } from "../telemetry/index.ts";
 import { withHostFormats } from "../tools/formats.ts";
 import { hostSchemes } from "../tools/schemes.ts";
 import { toolExecutors } from "../tools/tools.ts";
@@ -67,5 +68,5 @@ export async function createEngine(options: EngineOptions): Promise<Engine> {
     openKit: () => kit,
     storage: isStorage(choice) ? choice : await openStorage(choice, env),
   };
-  return new Engine(ports, settings, model);
+  return new Engine(ports, settings, model, openTelemetry);
 }

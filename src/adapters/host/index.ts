@@ -20,6 +20,7 @@ import { openLibsql } from "../storage/libsql.ts";
 import { isStorage, type StorageOptions } from "../storage/open.ts";
 import { system } from "../system/index.ts";
 import type { Environment } from "../system/programs.ts";
+import { openTelemetry } from "../telemetry/index.ts";
 import { type ExtensionOptions, readExtensions } from "./extensions.ts";
 import { hostKit } from "./kit.ts";
 import { cacheFolder, defaultDatabase, ownPaths, seenFrom } from "./places.ts";
@@ -101,5 +102,5 @@ export async function hostEngine(runtime: Runtime, options: EngineOptions): Prom
     openKit: (place) =>
       hostKit(place, { settings, env, extensions, protectedPaths, calculatorWorker, secrets: providers.keyVariables }),
   };
-  return new Engine(ports, settings, model);
+  return new Engine(ports, settings, model, openTelemetry);
 }

@@ -21,6 +21,7 @@ import { limitOf, type Settings } from "../settings/settings.ts";
 import type { WorkspaceState } from "../state/workspace.ts";
 import type { Undertaking } from "../undertakings/record.ts";
 import type { UndertakingOptions, UndertakingRun } from "../undertakings/run.ts";
+import type { Observe } from "../workers/observer.ts";
 import { CLIENT, MAIN } from "../workers/session.ts";
 import type { Run } from "../workspace/run.ts";
 import type { ResumeOptions } from "../workspace/terms.ts";
@@ -75,7 +76,7 @@ export class Engine {
   #closing: Promise<void> | undefined;
 
   /** `model` takes the place of the `model` setting, and may be a provider object. */
-  constructor(ports: Ports, settings: Settings, model?: ModelChoice) {
+  constructor(ports: Ports, settings: Settings, model?: ModelChoice, observe?: Observe) {
     const { storage, system, formats } = ports;
     const patience = { system, limitMs: limitOf(settings.storageRecoveryMs), signal: this.#closed.signal };
     this.settings = settings;
@@ -99,6 +100,7 @@ export class Engine {
       formats,
       settings,
       patience,
+      observe,
       routes: this.#routes,
       governor: this.#governance,
       warm: new Warm(system, settings),

@@ -52,11 +52,12 @@ export class Drive {
 
   async #run(context: LoopContext): Promise<Problem | undefined> {
     const { loop, signal } = context;
-    const {
-      branches,
-      services: { governor },
-    } = this.#worker.session;
+    const { name, session, supervisor } = this.#worker;
+    const { branches, services, state } = session;
+    const { governor, observe } = services;
     try {
+      const observing = observe?.({ workspace: state.name, worker: name, loop, above: supervisor?.observer });
+      if (observing) this.#worker.observer = await observing;
       // A child starts under the rules that its parent has just been admitted by.
       if (!this.#worker.parent) await governor.catchUp(loop.terms);
       this.#stopwatch.start();
@@ -74,6 +75,8 @@ export class Drive {
       throw error;
     } finally {
       this.#stopwatch.stop();
+      this.#worker.observer?.close(session.journal.failure ?? this.#stopped?.reason ?? loop.parked?.reason);
+      this.#worker.observer = undefined;
     }
   }
 

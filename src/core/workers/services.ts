@@ -8,6 +8,7 @@ import type { Storage } from "../ports/storage.ts";
 import type { System } from "../ports/system.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { WorkspaceSettings } from "../settings/workspace.ts";
+import type { Observe } from "./observer.ts";
 
 /** What the engine gives a workspace. */
 export interface Services {
@@ -18,6 +19,7 @@ export interface Services {
   routes: Routes;
   governor: Governor;
   warm: Warm;
+  observe?: Observe;
   /** The engine's, as the workspace has tightened them. */
   settings: Settings;
   /** What it set for itself. */

@@ -16,6 +16,7 @@ import { streamAddress } from "../streams/address.ts";
 import { Streams } from "../streams/streams.ts";
 import { Drive } from "./drive.ts";
 import { eventOf } from "./events.ts";
+import type { Observer } from "./observer.ts";
 import { relay } from "./relay.ts";
 import { ask } from "./requests.ts";
 import type { Session } from "./session.ts";
@@ -73,6 +74,7 @@ export class Worker {
   readonly streams: Streams;
   readonly functionality: Functionality;
   readonly pages = new Pages();
+  observer: Observer | undefined;
   #drive: Drive | undefined;
   #woken = deferred();
 
@@ -139,6 +141,7 @@ export class Worker {
     const { session, state, name } = this;
     if (!session.state.workers.has(name)) session.record({ type: "worker", name });
     session.journal.record(this.stream, fact);
+    this.observer?.see(fact);
     const event = eventOf(fact, name, { loop: state.loops.length, turn: state.loop?.turns ?? 0 });
     if (event) session.journal.whenCommitted(() => session.audience.emit(event));
     relay(this, fact);
