@@ -13,11 +13,21 @@ export interface HttpRequest {
 /** Makes exactly one request and resolves at its headers, whatever the status. Rejects if no response came. */
 export type Send = (request: HttpRequest) => Promise<FetchResponse>;
 
+/** Touching Node's own `Headers` loads the whole of its `fetch`, which is a fifth of a launch. Ours are all in lower case. */
+class PlainHeaders extends Map<string, string> {
+  constructor(headers: Record<string, string> = {}) {
+    super(Object.entries(headers));
+  }
+}
+
 export function httpClient(fetch: Fetch): Send {
   let loading: Promise<$Fetch> | undefined;
   const load = async (): Promise<$Fetch> =>
     // ofetch asks for the whole of `fetch`, but for a stream it reads only what `FetchResponse` has.
-    (await import("ofetch")).createFetch({ fetch: fetch as typeof globalThis.fetch });
+    (await import("ofetch")).createFetch({
+      fetch: fetch as typeof globalThis.fetch,
+      Headers: "takesChunks" in fetch ? (PlainHeaders as unknown as typeof Headers) : undefined,
+    });
   const pack = (body: Chunks): Chunks | Bytes => ("takesChunks" in fetch ? body : body.join());
 
   return async ({ url, method, headers, body, signal }) => {

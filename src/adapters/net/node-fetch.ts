@@ -1,4 +1,5 @@
 import type { Agent, IncomingMessage, request } from "node:http";
+import process from "node:process";
 import { codeOf } from "../system/errors.ts";
 import { type Bytes, type ChunkedFetch, Chunks, type FetchInit, type FetchResponse } from "./fetch.ts";
 
@@ -11,15 +12,17 @@ interface Transport {
 const STALE_WITHIN_MS = 1000;
 const CLOSED_CODES = new Set(["ECONNRESET", "EPIPE"]);
 
-const transports = new Map<string, Promise<Transport>>();
+const transports = new Map<string, Transport>();
 
-async function openTransport(protocol: string): Promise<Transport> {
-  const { Agent, request } = protocol === "https:" ? await import("node:https") : await import("node:http");
+function openTransport(protocol: string): Transport {
+  // Importing either would load Node's own `fetch` too, for the WebSocket that they export.
+  const { Agent, request } =
+    protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
   // Our own agent, since the global one sets a timeout on its sockets. Idle sockets do not hold the process open.
   return { request, agent: new Agent({ keepAlive: true }) };
 }
 
-function transportFor({ protocol }: URL): Promise<Transport> {
+function transportFor({ protocol }: URL): Transport {
   const transport = transports.get(protocol) ?? openTransport(protocol);
   transports.set(protocol, transport);
   return transport;
@@ -68,7 +71,7 @@ function send(url: URL, init: FetchInit<Chunks>, { request, agent }: Transport, 
 async function fetchOverNode(address: string, init: FetchInit<Chunks | Bytes>, fresh = false): Promise<FetchResponse> {
   const url = new URL(address);
   const body = init.body instanceof Uint8Array ? new Chunks([init.body]) : init.body;
-  return send(url, { ...init, body }, await transportFor(url), fresh);
+  return send(url, { ...init, body }, transportFor(url), fresh);
 }
 
 /**

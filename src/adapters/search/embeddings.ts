@@ -1,4 +1,4 @@
-import { type FetchError, ofetch } from "ofetch";
+import { createFetch, type FetchError } from "ofetch";
 import * as v from "valibot";
 import { type Failure, fail, ok, type Result } from "../../core/contracts/result.ts";
 import { clip, oneLine } from "../../core/text/characters.ts";
@@ -34,7 +34,7 @@ export async function embed(
   texts: string[],
   signal: AbortSignal,
 ): Promise<Result<number[][]>> {
-  const post = ofetch.create({}, { fetch: fetcher });
+  const post = createFetch({ fetch: fetcher });
   const vectors: number[][] = [];
   for (let at = 0; at < texts.length; at += TEXTS_PER_REQUEST) {
     const input = texts.slice(at, at + TEXTS_PER_REQUEST);

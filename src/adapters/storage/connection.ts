@@ -1,10 +1,18 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import type { Client, InStatement, ResultSet } from "@libsql/client/sqlite3";
+import type { InStatement } from "@libsql/client/web";
 import { done, ok, type Result } from "../../core/contracts/result.ts";
-import { codeOf } from "../system/errors.ts";
-import type { Database, Queries, Schema } from "./database.ts";
-import { databaseFailure, databasePath, IN_MEMORY, isOnNetwork, prepareFile, sizeOf } from "./database-file.ts";
+import type { Database, Queries, Rows, Schema } from "./database.ts";
+import {
+  databaseFailure,
+  databasePath,
+  IN_MEMORY,
+  isOnNetwork,
+  prepareFile,
+  sizeOf,
+  sqliteCodeOf,
+} from "./database-file.ts";
+import { type Driver, openDriver } from "./driver.ts";
 import { damaged, foreignDatabase, otherFormat, storageClosed } from "./problems.ts";
 
 export interface ConnectionOptions {
@@ -26,60 +34,44 @@ const LONGEST_PAUSE_MS = 20;
 /** The WAL is folded into the file at this size, and cut back if one large commit took it far beyond. */
 const WAL_BYTES = 4 << 20;
 
-const READ_LOCK = "PRAGMA schema_version";
-const WRITE_LOCK = "ROLLBACK; BEGIN IMMEDIATE";
-const SYNCED_WRITE_LOCK = "ROLLBACK; PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+const READ_LOCK = "BEGIN; PRAGMA schema_version";
+const WRITE_LOCK = "BEGIN IMMEDIATE";
 const UNSYNCED = "PRAGMA synchronous = NORMAL";
 
-/**
- * The driver never resets a prepared statement that met SQLITE_BUSY, and while one lingers, later writes on the
- * connection report success without being committed. Scripts are cleaned up, so every step that can meet a lock is one.
- */
-async function transact(client: Client, lock: string, statements: InStatement[]): Promise<ResultSet[]> {
-  const transaction = await client.transaction("deferred");
-  try {
-    await transaction.executeMultiple(lock);
-    const results = await transaction.batch(statements);
-    await transaction.executeMultiple("COMMIT");
-    return results;
-  } finally {
-    transaction.close();
-  }
-}
-
-function session(client: Client, path: string, timeoutMs: number): Session {
+function session(client: Driver, path: string, timeoutMs: number): Session {
   const deadline = performance.now() + timeoutMs;
 
   // SQLite's own busy timeout would stop the event loop for as long as it waits.
-  async function patiently<T>(action: () => Promise<T>): Promise<Result<T>> {
+  async function patiently<T>(action: () => T): Promise<Result<T>> {
     for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
       try {
-        return ok(await action());
+        return ok(action());
       } catch (error) {
-        if (codeOf(error) !== "SQLITE_BUSY" || performance.now() >= deadline) return databaseFailure(path, error);
+        if (sqliteCodeOf(error) !== "SQLITE_BUSY" || performance.now() >= deadline) return databaseFailure(path, error);
       }
       await sleep(1 + Math.random() * pause);
     }
   }
 
-  const writeSynced = (statements: InStatement[]): Promise<ResultSet[]> =>
-    transact(client, SYNCED_WRITE_LOCK, statements).finally(() => client.executeMultiple(UNSYNCED));
+  function writeSynced(statements: InStatement[]): Rows[] {
+    try {
+      return client.transact(`PRAGMA synchronous = FULL; ${WRITE_LOCK}`, statements);
+    } finally {
+      client.script(UNSYNCED);
+    }
+  }
 
   return {
-    read: (statements) => patiently(() => transact(client, READ_LOCK, statements)),
+    read: (statements) => patiently(() => client.transact(READ_LOCK, statements)),
     write: (statements, sync) =>
-      patiently(() => (sync ? writeSynced(statements) : transact(client, WRITE_LOCK, statements))),
-    script: (sql) => patiently(() => client.executeMultiple(sql)),
+      patiently(() => (sync ? writeSynced(statements) : client.transact(WRITE_LOCK, statements))),
+    script: (sql) => patiently(() => client.script(sql)),
   };
 }
 
-async function connect(path: string, mode: "ro" | "rw"): Promise<Result<Client>> {
+async function connect(path: string, mode: "ro" | "rw"): Promise<Result<Driver>> {
   try {
-    const { createClient } = await import("@libsql/client/sqlite3");
-    // The client decodes its URL once and hands the rest to SQLite, which reads it as a URL again.
-    const name = path === IN_MEMORY ? path : `${pathToFileURL(path).href}?mode=${mode}`;
-    // One connection, because a pragma reaches no other.
-    return ok(createClient({ url: `file:${encodeURIComponent(name)}`, concurrency: 1 }));
+    return ok(await openDriver(path === IN_MEMORY ? path : `${pathToFileURL(path).href}?mode=${mode}`));
   } catch (error) {
     return databaseFailure(path, error);
   }
@@ -132,7 +124,7 @@ async function setUp(database: Session, path: string, schema: Schema): Promise<R
   ]);
 }
 
-function queued(client: Client, path: string, timeoutMs: number): Connection {
+function queued(client: Driver, path: string, timeoutMs: number): Connection {
   let last: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
 
@@ -140,7 +132,7 @@ function queued(client: Client, path: string, timeoutMs: number): Connection {
     if (closing) return Promise.resolve(storageClosed());
     // The wait for a lock is counted from now, so that a queue of calls does not multiply it.
     const queries = session(client, path, timeoutMs);
-    // The driver frees its statements only when the event loop turns, which a chain of awaited calls never lets it do.
+    // The event loop turns first, so that commits gather, and the driver can free the statements that it is done with.
     const result = last.then(() => nextTurn()).then(() => job(queries));
     last = result.catch(() => done);
     return result;

@@ -77,8 +77,11 @@ const unwritable = (path: string, reason: string): Failure =>
   });
 
 /** The Problem for an error from the driver. */
+/** The primary code of an extended one, such as SQLITE_BUSY_SNAPSHOT. */
+export const sqliteCodeOf = (error: unknown): string => codeOf(error).split("_", 2).join("_");
+
 export function databaseFailure(path: string, error: unknown): Failure {
-  switch (codeOf(error)) {
+  switch (sqliteCodeOf(error)) {
     case "SQLITE_BUSY":
       return fail(503, "database-busy", `Another process is keeping the database ${path} locked.`, {
         recovery: "Try again once it has finished.",

@@ -1,4 +1,4 @@
-import type { InStatement, ResultSet } from "@libsql/client/web";
+import type { InStatement, Value } from "@libsql/client/web";
 import type { Result } from "../../core/contracts/result.ts";
 
 /** What a database holds. One with another `applicationId` or `version` is refused untouched. */
@@ -10,11 +10,16 @@ export interface Schema {
   tables: readonly string[];
 }
 
+/** What a statement gave. */
+export interface Rows {
+  rows: ArrayLike<Value>[];
+}
+
 /** Each call is one transaction. A broken constraint is a 409 `constraint-failed` in SQLite's own words. */
 export interface Queries {
-  read(statements: InStatement[]): Promise<Result<ResultSet[]>>;
+  read(statements: InStatement[]): Promise<Result<Rows[]>>;
   /** With `sync`, the commit reaches the disk before the answer. A server decides that for itself. */
-  write(statements: InStatement[], sync?: boolean): Promise<Result<ResultSet[]>>;
+  write(statements: InStatement[], sync?: boolean): Promise<Result<Rows[]>>;
 }
 
 /** One database, in a file or on a server. */

@@ -1,4 +1,4 @@
-import type { InStatement, ResultSet, Row, Value } from "@libsql/client/web";
+import type { InStatement, Value } from "@libsql/client/web";
 import { done, ok, type Result } from "../../core/contracts/result.ts";
 import type { Batch, Lease, Storage } from "../../core/ports/storage.ts";
 import { decode } from "../../core/text/encoding.ts";
@@ -6,7 +6,7 @@ import type { BlobStore } from "./blob-store.ts";
 import { blobsIn } from "./blobs.ts";
 import { bodiesIn, dropPieces } from "./bodies.ts";
 import { groupCommits, type PackedAppend } from "./commits.ts";
-import type { Database } from "./database.ts";
+import type { Database, Rows } from "./database.ts";
 import type { Packing } from "./packing.ts";
 import { damaged, leaseLost, storageClosed } from "./problems.ts";
 import { STREAM_FROM } from "./schema.ts";
@@ -42,10 +42,10 @@ const sizeOf = (body: Value | undefined): number =>
 const ownerOf = (stream: string): string => `stream ${stream}`;
 
 /** Those of the last statement. */
-const rowsOf = (results: Result<ResultSet[]>): Result<Row[]> =>
+const rowsOf = (results: Result<Rows[]>): Result<Rows["rows"]> =>
   results.ok ? ok(results.value.at(-1)?.rows ?? []) : results;
 
-function leaseIn(results: Result<ResultSet[]>, name: string): Result<Lease | undefined> {
+function leaseIn(results: Result<Rows[]>, name: string): Result<Lease | undefined> {
   const rows = rowsOf(results);
   if (!rows.ok) return rows;
   const [row] = rows.value;
