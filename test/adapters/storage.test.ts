@@ -42,6 +42,10 @@ describe.each(adapters)("%s", (_, create) => {
     expect(await storage.read("s", 0)).toEqual(ok(['"a"', '"b"']));
     expect(await storage.read("s", 1)).toEqual(ok(['"b"']));
     expect(await storage.read("s", 0, 1)).toEqual(ok(['"a"']));
+    expect(await storage.read("s", 1, 1)).toEqual(ok(['"b"']));
+    expect(await storage.read("s", 2, 1)).toEqual(ok([]));
+    await storage.append(batch("c", { "it's": 0, "a\0b": 0 }));
+    for (const name of ["it's", "a\0b"]) expect(await storage.read(name, 0, 1)).toEqual(ok(['"c"']));
     expect(await storage.read("s", 9)).toEqual(ok([]));
     expect(await storage.read("t", 0)).toEqual(ok(['"a"']));
     expect(await storage.read("unknown", 0)).toEqual(ok([]));

@@ -128,7 +128,7 @@ function queued(client: Driver, path: string, timeoutMs: number): Connection {
   let last: Promise<unknown> = Promise.resolve();
   let closing: Promise<void> | undefined;
 
-  function enqueue<T>(job: (queries: Queries) => Promise<Result<T>>): Promise<Result<T>> {
+  function enqueue<T>(job: (queries: Session) => Promise<Result<T>>): Promise<Result<T>> {
     if (closing) return Promise.resolve(storageClosed());
     // The wait for a lock is counted from now, so that a queue of calls does not multiply it.
     const queries = session(client, path, timeoutMs);
@@ -149,6 +149,9 @@ function queued(client: Driver, path: string, timeoutMs: number): Connection {
     path,
     enqueue,
     read: (statements) => enqueue((queries) => queries.read(statements)),
+    // A script is one call into the driver where a read is many, but it can answer only by failing: this is not JSON.
+    lacksRecords: async (condition) =>
+      (await enqueue((queries) => queries.script(`SELECT json(key || '}') FROM records WHERE ${condition}`))).ok,
     write: (statements, sync) => enqueue((queries) => queries.write(statements, sync)),
     close: () => (closing ??= finish()),
   };

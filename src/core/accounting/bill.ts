@@ -53,10 +53,15 @@ export class Spend {
   /** Requests that are under way, here or below, so that workers side by side do not each spend the same remainder. */
   readonly underWay = new Set<Reservation>();
   #dollars = new Big(0);
+  /** The same sum, for comparing. */
+  #nearest = 0;
 
   add({ cost, outcome, usage = {} }: RequestAccounting): void {
     const dollars = dollarsOf(cost);
-    if (dollars !== undefined) this.#dollars = this.#dollars.plus(dollars);
+    if (dollars !== undefined) {
+      this.#dollars = this.#dollars.plus(dollars);
+      this.#nearest = this.#dollars.toNumber();
+    }
     this.tokens += usage.totalTokens ?? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
     if (outcome !== "response") return;
     this.unpriced ||= dollars === undefined;
@@ -65,12 +70,13 @@ export class Spend {
   }
 
   reaches(limit: number): boolean {
-    return this.#dollars.gte(limit);
+    return this.#nearest >= limit;
   }
 
   dollarsLeft(limit: number, next: number): number {
-    const promised = [...this.underWay].reduce((sum, { dollars }) => sum.plus(dollars), this.#dollars.plus(next));
-    return new Big(limit).minus(promised).toNumber();
+    const left = [...this.underWay].reduce((rest, { dollars }) => rest - dollars, limit - this.#nearest - next);
+    // To a billionth, so that a request which exactly meets the limit is not lost to rounding.
+    return Math.round(left * 1e9) / 1e9;
   }
 
   tokensLeft(limit: number, next: number): number {

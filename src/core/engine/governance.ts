@@ -30,7 +30,7 @@ export class Governance implements Governor {
   async catchUp({ grant }: Pick<Scene, "grant"> = {}): Promise<void> {
     // Work that names a derived set needs the policy layer, even if only to be refused.
     const stored =
-      this.#node || grant !== undefined ? undefined : await this.#ports.storage.read(streamNames.policy, 0);
+      this.#node || grant !== undefined ? undefined : await this.#ports.storage.read(streamNames.policy, 0, 1);
     if (!stored?.ok || stored.value.length > 0) await (await this.node()).catchUp();
   }
 

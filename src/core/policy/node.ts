@@ -55,13 +55,13 @@ export class PolicyNode implements Governor {
   }
 
   get #current(): { force: InForce; rules: WeakMap<Settings, Map<string, Rules>> } {
-    const now = this.ports.system.now();
-    if (!this.#view || now >= this.#view.force.until) {
-      const force = inForce(this.#snapshot, now);
-      // What has expired stays so, even if the clock is set back.
-      this.#snapshot = force;
-      this.#view = { force, rules: new WeakMap() };
-    }
+    const [view, { system }] = [this.#view, this.ports];
+    // Rules are asked for many times a turn, so the clock is read only if something can expire.
+    if (view && (view.force.until === Infinity || system.now() < view.force.until)) return view;
+    const force = inForce(this.#snapshot, system.now());
+    // What has expired stays so, even if the clock is set back.
+    this.#snapshot = force;
+    this.#view = { force, rules: new WeakMap() };
     return this.#view;
   }
 
@@ -97,6 +97,9 @@ export class PolicyNode implements Governor {
   /** A read gives all or nothing, so around damage the records are read one by one, and no sound one is lost. */
   async #unread(): Promise<Result<string>[]> {
     const { storage } = this.ports;
+    // This is asked every turn, and there is seldom anything.
+    const first = await storage.read(streamNames.policy, this.#read, 1);
+    if (first.ok && first.value.length === 0) return [];
     const whole = await storage.read(streamNames.policy, this.#read);
     if (!isDamage(whole)) return unwrap(whole).map(ok);
     for (const records: Result<string>[] = []; ; ) {
