@@ -1,11 +1,19 @@
-// node bench.mjs [--peers a,b] [--cases 20,200,1000,50x20] [--reps 3]
+// node bench.mjs [--peers a,b] [--cases 20,200,1000,50x20] [--reps 3] [--chart FILE.svg]
 // Peers are interleaved. Each run goes to stderr as JSON; the medians go to stdout as a table.
+import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { chartOf } from "./chart.mjs";
 import { PEERS, trial } from "./harness.mjs";
+import { scoresOf, tableOf } from "./targets.mjs";
 
 const text = (value) => ({ type: "string", default: value });
 const { values: args } = parseArgs({
-  options: { peers: text(Object.keys(PEERS).join()), cases: text("20,200,1000,50x20"), reps: text("3") },
+  options: {
+    peers: text("fetch-text,fenceline,pi,langgraph-delta,mastra"),
+    cases: text("20,200,1000,50x20"),
+    reps: text("3"),
+    chart: { type: "string" },
+  },
 });
 const mean = (xs) => xs.reduce((a, b) => a + b, 0) / xs.length;
 const median = (xs) => mean(xs.toSorted((a, b) => a - b).slice((xs.length - 1) >> 1, (xs.length >> 1) + 1));
@@ -51,6 +59,8 @@ const COLUMNS = [
 const row = (cells) => console.log(`| ${cells.join(" | ")} |`);
 row(["case", "peer", ...COLUMNS]);
 row(Array(COLUMNS.length + 2).fill("---"));
+/** By case, then peer. */
+const medians = {};
 for (const name of args.cases.split(",")) {
   const [turns, agents = 1] = name.split("x").map(Number).reverse();
   const runs = new Map(args.peers.split(",").map((peer) => [peer, []]));
@@ -63,10 +73,14 @@ for (const name of args.cases.split(",")) {
   }
   for (const [peer, results] of runs) {
     const { failed } = results.at(-1);
-    row([
-      name,
-      peer,
-      ...(failed ? [failed] : COLUMNS.map((key) => Number(median(results.map((r) => r[key])).toPrecision(3)))),
-    ]);
+    const figures = failed
+      ? undefined
+      : Object.fromEntries(COLUMNS.map((key) => [key, median(results.map((r) => r[key]))]));
+    medians[name] = { ...medians[name], [peer]: figures };
+    row([name, peer, ...(figures ? Object.values(figures).map((figure) => Number(figure.toPrecision(3))) : [failed])]);
   }
 }
+
+const scores = scoresOf(medians, (peer) => PEERS[peer].persisting);
+if (scores.length > 0) console.log(`\n${tableOf(scores)}`);
+if (args.chart) writeFileSync(args.chart, chartOf(scores));

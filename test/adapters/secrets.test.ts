@@ -16,6 +16,11 @@ test.each([
   expect(value).toEqual({ list: [{ "${KEY}": expected }], count: 1 });
 });
 
+test("no definition can name the operator's passphrase", () => {
+  const result = expandSecrets("${FENCELINE_OPERATOR_PASSPHRASE}", { FENCELINE_OPERATOR_PASSPHRASE: "open up" }, true);
+  expect(problemOf(result).status).toBe(400);
+});
+
 test("every missing variable is named", () => {
   const result = expandSecrets(["${ABSENT}", "${KEY}", "${EMPTY}", "${toString}"], env, true);
   expect(problemOf(result)).toMatchObject({ status: 400, detail: expect.stringContaining("ABSENT, EMPTY, toString.") });

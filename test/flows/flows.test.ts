@@ -155,6 +155,18 @@ test("inv-extension-agent-intermediate-not-ambient", async () => {
   ]);
 });
 
+test("a loop cannot read another passage behind the flow's back", async () => {
+  const { run, model } = await flowing([
+    "PRIVATE",
+    op("READ (worker://f-a-1)") + op("FIND (log://f-a-1/**)"),
+    answer(),
+  ]);
+  const steps = [passage("a"), passage("b", { mode: "loop" }), finish("b")];
+  expect((await run(flowOf(steps, { capabilities: ["access:observe"] }), { id: "f" })).status).toBe(200);
+  expect(model.packets[2].user).toContain("There is no worker named f-a-1");
+  expect(model.packets[2].user).not.toContain("PRIVATE");
+});
+
 test("inv-extension-agent-no-hidden-reasoning-contract", async () => {
   const { engine, workspace, run, model } = await flowing(() => ({ text: "said", reasoning: "THOUGHT" }));
   const result = await run(example("draft-critique-revise"));

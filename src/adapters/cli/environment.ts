@@ -1,9 +1,8 @@
 import process from "node:process";
 import { attempt } from "../system/errors.ts";
 import type { Environment } from "../system/programs.ts";
+import { PASSPHRASE_VARIABLE } from "../system/secrets.ts";
 import { readTextFile } from "./config.ts";
-
-export const PASSPHRASE_VARIABLE = "FENCELINE_OPERATOR_PASSPHRASE";
 
 const DOTENV_FILES = ["", ".development", ".production", ".test"].flatMap((mode) => [
   `.env${mode}`,

@@ -1,6 +1,7 @@
 import type {
   Engine,
   FlowDefinition,
+  RoomDefinition,
   Run,
   RunOptions,
   RunResult,
@@ -23,6 +24,12 @@ export const KINDS = {
       engine.flow(on, flow as FlowDefinition, input, options),
     resume: (engine: Engine, on: Workspace, id: string, options: UndertakingOptions): Starting =>
       engine.resumeFlow(on, id, options),
+  },
+  room: {
+    start: (engine: Engine, on: Workspace, room: unknown, question: string, options: UndertakingOptions): Starting =>
+      engine.room(on, room as RoomDefinition, question, options),
+    resume: (engine: Engine, on: Workspace, id: string, options: UndertakingOptions): Starting =>
+      engine.resumeRoom(on, id, options),
   },
 };
 export type Kind = keyof typeof KINDS;

@@ -46,7 +46,7 @@ export function expandSecrets<T>(definition: T, env: Environment, trusted: boole
   const unfilled = new Set<string>();
   const value = mapStrings(definition, (text) =>
     text.replace(REFERENCE, (reference, name: string, fallback: string | undefined) => {
-      const secret = trusted && Object.hasOwn(env, name) ? env[name] : undefined;
+      const secret = trusted && name !== PASSPHRASE_VARIABLE && Object.hasOwn(env, name) ? env[name] : undefined;
       if (secret) secrets.set(name, secret);
       else if (!trusted || fallback === undefined) unfilled.add(name);
       return secret || (fallback ?? reference);
@@ -67,3 +67,6 @@ export function expandSecrets<T>(definition: T, env: Environment, trusted: boole
   const scrub = scrubber(secrets);
   return ok({ value, scrub, scrubProblem: (problem) => ({ ...mapStrings(problem, scrub), type: problem.type }) });
 }
+
+/** It unlocks an operator's key, so no definition can name it and no command is given it. */
+export const PASSPHRASE_VARIABLE = "FENCELINE_OPERATOR_PASSPHRASE";

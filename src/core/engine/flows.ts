@@ -1,11 +1,10 @@
-import { ok, type Result, refusal, unwrap } from "../contracts/result.ts";
-import { refuse } from "../decisions/refusals.ts";
+import { ok, refusal, unwrap } from "../contracts/result.ts";
 import { type Definition, FLOW } from "../flows/definition.ts";
 import { loadFlow } from "../flows/load.ts";
 import { FlowPlay, type FlowPorts } from "../flows/play.ts";
 import type { FlowDetails } from "../flows/registers.ts";
 import type { PolicyNode } from "../policy/node.ts";
-import { assetsOf, checkGeneration } from "../registries/assets.ts";
+import { assetNamed, checkGeneration } from "../registries/assets.ts";
 import type { Binding } from "../registries/entry.ts";
 import { FAN_IN, fanIn } from "../registries/fan-in.ts";
 import { registry } from "../registries/registry.ts";
@@ -57,21 +56,6 @@ function perform(
   return new Performance(handle, play, options);
 }
 
-function carried(name: string, node: PolicyNode, { settings }: Services): Result<Omit<Subject, "input">> {
-  const [found, rival] = assetsOf(FLOW, node, settings).filter(
-    ({ document }) => (document as Definition)["flow/id"] === name,
-  );
-  const deciding = { boundary: "flow-load", source: rival && `package:${rival.package}` };
-  if (!found)
-    return refuse("identifier/invalid", "No active package carries a flow of that name.", {
-      ...deciding,
-      recovery: "Give the flow itself, or activate its package.",
-    });
-  if (rival) return refuse("decision/ambiguous", `Two active packages carry a flow named ${name}.`, deciding);
-  const flow = loadFlow(found.document, found.file);
-  return flow.ok ? ok({ flow: flow.value, generation: found.generation }) : flow;
-}
-
 export async function startFlow(
   workspace: Workspace,
   given: unknown,
@@ -82,10 +66,12 @@ export async function startFlow(
   if (typeof input !== "string" || !input.trim()) throw refusal(400, "empty-prompt", "The flow's input is empty.");
   const [node, { services }] = [await governance.node(), Workspace.handleOf(workspace)];
   await node.catchUp();
-  const { flow, generation } =
-    typeof given === "string"
-      ? unwrap(carried(given, node, services))
-      : { flow: unwrap(loadFlow(given)), generation: undefined };
+  const {
+    document = given,
+    file,
+    generation,
+  } = typeof given === "string" ? unwrap(assetNamed("flow", FLOW, given, node, services.settings)) : {};
+  const flow = unwrap(loadFlow(document, file));
   // What would fail at its step is refused now, before anything is paid for.
   for (const step of flow.steps) {
     if (step["step/kind"] === "fan-in") unwrap(registry(FAN_IN, node, services.settings).select(step.strategy));

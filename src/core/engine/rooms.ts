@@ -1,8 +1,7 @@
 import { FencelineError, type Result, refusal, unwrap } from "../contracts/result.ts";
-import { refuse } from "../decisions/refusals.ts";
 import type { PolicyNode } from "../policy/node.ts";
-import { assetsOf } from "../registries/assets.ts";
-import { type Definition, LOAD, loadRoom, type Participant, ROOM } from "../rooms/definition.ts";
+import { assetNamed } from "../registries/assets.ts";
+import { type Definition, loadRoom, type Participant, ROOM } from "../rooms/definition.ts";
 import type { Peers } from "../rooms/peers.ts";
 import { holdRoom, type Subject } from "../rooms/play.ts";
 import type { RoomDetails } from "../rooms/record.ts";
@@ -24,19 +23,8 @@ const playOf = (node: PolicyNode, peers: Peers | undefined): Play<RoomDetails> =
 
 function roomFrom(given: unknown, node: PolicyNode, { settings }: Services): Omit<Subject, "question"> {
   if (typeof given !== "string") return { room: unwrap(loadRoom(given)) };
-  const carried = assetsOf(ROOM, node, settings);
-  const [found, rival] = carried.filter(({ document }) => (document as Definition)["room/id"] === given);
-  if (found && !rival) return { room: unwrap(loadRoom(found.document, found.file)), generation: found.generation };
-  const { problem } = rival
-    ? refuse("decision/ambiguous", `Several active packages carry a room named ${given}.`, {
-        boundary: LOAD,
-        source: `package:${rival.package}`,
-      })
-    : refuse("identifier/invalid", "No active package carries a room of that name.", {
-        boundary: LOAD,
-        recovery: "Give the room itself, or activate its package.",
-      });
-  throw new FencelineError(problem);
+  const { document, file, generation } = unwrap(assetNamed("room", ROOM, given, node, settings));
+  return { room: unwrap(loadRoom(document, file)), generation };
 }
 
 /** What would fail at a participant's turn is refused now, before anything is paid for. */

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { header, Label } from "../decisions/documents.ts";
 import { Whole } from "../decisions/outcomes.ts";
 import { CapabilityIds } from "../policy/declarations/capabilities.ts";
-import { SETTINGS } from "../settings/settings.ts";
+import { StatedBudget } from "../undertakings/budget.ts";
 
 export const FLOW = "json-e-flow.v1";
 
@@ -12,13 +12,6 @@ export const MOST_STEPS = 256;
 const Name = v.pipe(v.string(), v.regex(/^[a-z][\w-]{0,23}$/, "a short name of letters, digits, _ and -"));
 
 const JsonSchema = v.record(v.string(), v.unknown());
-
-const Budget = v.strictObject({
-  maxTurns: v.optional(SETTINGS.maxTurns.wrapped),
-  maxCostUsd: v.optional(SETTINGS.maxCostUsd.wrapped),
-  maxTokens: v.optional(SETTINGS.maxTokens.wrapped),
-  loopTimeoutMs: v.optional(SETTINGS.loopTimeoutMs.wrapped),
-});
 
 const step = <const K extends string, const E extends v.ObjectEntries>(kind: K, entries: E) =>
   v.strictObject({ "step/kind": v.literal(kind), "step/id": v.optional(Name), ...entries });
@@ -42,7 +35,7 @@ const Step = v.variant("step/kind", [
     output: v.optional(JsonSchema),
     outputs: v.optional(v.record(Label, JsonSchema)),
     capabilities: v.optional(CapabilityIds),
-    budget: v.optional(Budget),
+    budget: v.optional(StatedBudget),
   }),
   step("render", { ...BINDS, value: v.unknown() }),
   step("branch", { if: v.string(), to: Name }),
@@ -66,7 +59,7 @@ export const Definition = v.strictObject({
   about: v.optional(v.string()),
   /** All that its steps may use, besides single calls to the run's own model. It grants none of it. */
   capabilities: v.optional(v.array(v.string()), []),
-  budget: v.optional(Budget, {}),
+  budget: v.optional(StatedBudget, {}),
   steps: v.pipe(v.array(Step), v.maxLength(MOST_STEPS)),
 });
 export type Definition = v.InferOutput<typeof Definition>;

@@ -1,4 +1,5 @@
-import { done, type Result } from "../contracts/result.ts";
+import { isRecord } from "../contracts/json.ts";
+import { done, ok, type Result } from "../contracts/result.ts";
 import { refuse } from "../decisions/refusals.ts";
 import { governing, liveGenerations } from "../policy/in-force.ts";
 import type { PolicyNode } from "../policy/node.ts";
@@ -35,4 +36,27 @@ export function checkGeneration(generation: number, node: PolicyNode): Result<vo
       : refuse("policy/revoked", `${what} has been revoked or replaced.`, deciding);
   if (force.safeMode) return refuse("extension/safe-mode", `${what} cannot be used in safe mode.`, deciding);
   return live.opened.ok ? done : live.opened;
+}
+
+/** The one document of a schema that active packages carry under a name. `kind` is what its id's key starts with. */
+export function assetNamed(
+  kind: string,
+  schema: string,
+  name: string,
+  node: PolicyNode,
+  settings: Pick<Settings, "impact">,
+): Result<Carried> {
+  const [found, rival] = assetsOf(schema, node, settings).filter(
+    ({ document }) => isRecord(document) && document[`${kind}/id`] === name,
+  );
+  const boundary = `${kind}-load`;
+  if (rival)
+    return refuse("decision/ambiguous", `Several active packages carry a ${kind} named ${name}.`, {
+      boundary,
+      source: `package:${rival.package}`,
+    });
+  const recovery = `Give the ${kind} itself, or activate its package.`;
+  return found
+    ? ok(found)
+    : refuse("identifier/invalid", `No active package carries a ${kind} of that name.`, { boundary, recovery });
 }

@@ -3,8 +3,8 @@ import { ok, type Result } from "../contracts/result.ts";
 import { checkDocument, header, Label } from "../decisions/documents.ts";
 import { Whole } from "../decisions/outcomes.ts";
 import { refuse } from "../decisions/refusals.ts";
-import { Definition as Flow } from "../flows/definition.ts";
 import { CapabilityIds, selectorsOf } from "../policy/declarations/capabilities.ts";
+import { StatedBudget } from "../undertakings/budget.ts";
 import { CHAIR } from "./roles.ts";
 
 export const ROOM = "corpus-reasoning-room-policy.v1";
@@ -48,7 +48,7 @@ const Definition = v.strictObject({
   "bids/role": v.optional(Label),
   "rounds/max": v.optional(between(1, 64), 3),
   "expires-after-ms": v.optional(between(1, 30 * 24 * HOUR), 24 * HOUR),
-  budget: Flow.entries.budget,
+  budget: v.optional(StatedBudget, {}),
 });
 export type Definition = v.InferOutput<typeof Definition>;
 

@@ -1,9 +1,11 @@
+import * as v from "valibot";
 import { billOf, Spend } from "../accounting/bill.ts";
 import type { Accounting, RequestAccounting } from "../contracts/accounting.ts";
 import { isKind, ok, type Problem, type Result } from "../contracts/result.ts";
 import type { Rules } from "../decisions/governor.ts";
 import { type Bound, blame, boundOn, pastBound } from "../effects/bounds.ts";
 import { sizeOf } from "../settings/limits.ts";
+import { SETTINGS } from "../settings/settings.ts";
 import type { Terms } from "./record.ts";
 
 const KINDS = { maxTurns: "max-turns", maxCostUsd: "max-cost", maxTokens: "max-tokens", loopTimeoutMs: "loop-timeout" };
@@ -11,6 +13,14 @@ type Measure = keyof typeof KINDS;
 const MEASURES = Object.keys(KINDS) as Measure[];
 
 export type Limits = Pick<Terms, Measure>;
+
+/** The limits that a flow's or a room's own document may set. */
+export const StatedBudget = v.strictObject({
+  maxTurns: v.optional(SETTINGS.maxTurns.wrapped),
+  maxCostUsd: v.optional(SETTINGS.maxCostUsd.wrapped),
+  maxTokens: v.optional(SETTINGS.maxTokens.wrapped),
+  loopTimeoutMs: v.optional(SETTINGS.loopTimeoutMs.wrapped),
+});
 
 /** What some work took, here or on another node. */
 export interface Charge {

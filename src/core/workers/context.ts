@@ -54,6 +54,10 @@ export function followChoice(context: LoopContext): Result<void> {
   return routes.ok ? done : routes;
 }
 
+/** A passage of a flow or a room knows only what it is told, so the other conversations are not there for it. */
+const isInSight = (other: string, { top, session: { state } }: Worker): boolean =>
+  state.workers.has(other) && (!top.state.loop?.terms.purpose || state.topOf(other) === top.name);
+
 /** Connects a loop to its worker and its workspace. */
 export function contextFor(
   worker: Worker,
@@ -145,7 +149,7 @@ export function contextFor(
       if (ready !== tools) [tools, generated] = [ready, new Entries([...instructions, ...ready.documents])];
       recordVocabulary(tools, context);
     },
-    worker: async (other) => (session.state.workers.has(other) ? (await session.worker(other)).state : undefined),
+    worker: async (other) => (isInSight(other, worker) ? (await session.worker(other)).state : undefined),
     output(owner, path) {
       const stream = session.loaded.get(owner)?.streams.get(path);
       return stream && channelsOf(stream);

@@ -55,6 +55,7 @@ async function named(id: string, workspace: Workspace, { engine }: Scene): Promi
 
 export const UNDERTAKING_ACTIONS: Record<string, Action> = {
   "flow.run": starting("flow", "Starts a `flow`"),
+  "room.run": starting("room", "Opens a `room`"),
   "undertaking.list": action(
     "workspace",
     "Gives its flows and rooms as `undertakings`, each with its `entries`, its `passages`, any `ending`, and whether it is `running`",

@@ -7,9 +7,10 @@ import { refusal } from "../../../../core/contracts/result.ts";
 import { Key } from "../../../../core/policy/signed.ts";
 import { attempt, reasonOf } from "../../../system/errors.ts";
 import { makeFolders } from "../../../system/folders.ts";
+import { PASSPHRASE_VARIABLE } from "../../../system/secrets.ts";
 import { generateKeys, signerOf } from "../../../system/signing.ts";
 import { readJsonFile } from "../../config.ts";
-import { PASSPHRASE_VARIABLE, passphraseFromEnvironment } from "../../environment.ts";
+import { passphraseFromEnvironment } from "../../environment.ts";
 import { askSecret, canAsk } from "../../terminal.ts";
 
 const [SCHEMA, CIPHER] = ["fenceline-operator-key.v1", "aes-256-gcm"] as const;
