@@ -6,9 +6,13 @@ import { page as policyReference } from "../scripts/policy-tables.mjs";
 import { table } from "../scripts/settings-table.mjs";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)].filter((page) =>
-  page.endsWith(".md"),
-);
+const PAGES = [
+  "README.md",
+  "SECURITY.md",
+  "CONTRIBUTING.md",
+  "CHANGELOG.md",
+  ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
+].filter((page) => page.endsWith(".md"));
 const text = (page: string) => readFileSync(join(ROOT, page), "utf8");
 
 test("the table of settings is the one that scripts/settings-table.mjs makes", () => {
