@@ -1,8 +1,16 @@
-import type { Storage } from "unstorage";
 import { done, fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Files, FileWrite, Place } from "../../core/ports/files.ts";
 import { sameBytes } from "../../core/text/encoding.ts";
 import { collision, noSuchFile } from "./expectation.ts";
+
+/** An unstorage instance, as far as it is used. That package's own type imports every driver's, installed or not. */
+export interface Unstorage {
+  hasItem(key: string): Promise<boolean>;
+  getItemRaw(key: string): Promise<unknown>;
+  setItemRaw(key: string, value: Uint8Array): Promise<void>;
+  removeItem(key: string): Promise<void>;
+  getKeys(base?: string): Promise<string[]>;
+}
 
 /**
  * In a key, unstorage reads `:` and `\` as separators, drops what follows `?` and hides names that end in `$`; its
@@ -15,7 +23,7 @@ const pathOf = (key: string): string =>
   key.replaceAll(":", "/").replace(/%(25|3a|5c|3f|24|2e)/g, (escaped) => decodeURIComponent(escaped));
 
 /** Raw access keeps unstorage from parsing a value, but an item that the host stored as text comes back as text. */
-export async function bytesUnder(storage: Storage, key: string): Promise<Uint8Array<ArrayBuffer> | null> {
+export async function bytesUnder(storage: Unstorage, key: string): Promise<Uint8Array<ArrayBuffer> | null> {
   const value: unknown = await storage.getItemRaw(key);
   if (value === null || value === undefined) return null;
   if (typeof value === "string") return new TextEncoder().encode(value);
@@ -27,17 +35,17 @@ export async function bytesUnder(storage: Storage, key: string): Promise<Uint8Ar
   throw value;
 }
 
-const bytesAt = async (storage: Storage, path: string): Promise<Uint8Array | null> =>
+const bytesAt = async (storage: Unstorage, path: string): Promise<Uint8Array | null> =>
   path ? bytesUnder(storage, keyOf(path)) : null;
 
 /** A word for what a driver threw. Its own message can name a host path or hold a credential. */
 export const storeFault = (error: unknown): string =>
   error instanceof Error ? String("code" in error ? error.code : error.name) : "an error";
 
-const pathsBelow = async (storage: Storage, folder: string): Promise<string[]> =>
+const pathsBelow = async (storage: Unstorage, folder: string): Promise<string[]> =>
   (await storage.getKeys(keyOf(folder))).map(pathOf);
 
-async function locate(storage: Storage, path: string): Promise<Place> {
+async function locate(storage: Unstorage, path: string): Promise<Place> {
   const place = (kind: Place["kind"], size = 0): Place => ({ realPath: path, kind, size });
   const bytes = await bytesAt(storage, path);
   if (bytes) return place("file", bytes.length);
@@ -47,7 +55,7 @@ async function locate(storage: Storage, path: string): Promise<Place> {
   return place(path === "" || (await pathsBelow(storage, path)).length > 0 ? "folder" : "absent");
 }
 
-async function write(storage: Storage, { path, expected, content }: FileWrite): Promise<Result<void>> {
+async function write(storage: Unstorage, { path, expected, content }: FileWrite): Promise<Result<void>> {
   const { kind } = await locate(storage, path);
   if (kind !== (expected ? "file" : "absent")) return collision(path);
   if (expected && !sameBytes(await bytesAt(storage, path), expected)) return collision(path);
@@ -72,10 +80,10 @@ async function guarded<T>(path: string, action: () => Promise<Result<T>>): Promi
 }
 
 /** A store has no compare-and-swap, so all the writers of one instance take turns. */
-const lastWrites = new WeakMap<Storage, Promise<unknown>>();
+const lastWrites = new WeakMap<Unstorage, Promise<unknown>>();
 
 /** Files kept as the items of an unstorage instance. There are no links, modes or empty folders. */
-export function unstorageFiles(storage: Storage): Files {
+export function unstorageFiles(storage: Unstorage): Files {
   const read = (path: string): Promise<Result<Uint8Array>> =>
     guarded(path, async () => {
       const bytes = await bytesAt(storage, path);

@@ -1,7 +1,6 @@
-import type { Storage as Unstorage } from "unstorage";
 import { done, fail, ok, type Result } from "../../core/contracts/result.ts";
 import { encode } from "../../core/text/encoding.ts";
-import { bytesUnder, storeFault } from "../files/unstorage.ts";
+import { bytesUnder, storeFault, type Unstorage } from "../files/unstorage.ts";
 import type { Bytes } from "../net/fetch.ts";
 import { sha256 } from "../system/sha256.ts";
 import { unreachable } from "./problems.ts";

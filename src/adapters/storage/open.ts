@@ -1,8 +1,8 @@
-import type { Storage as Unstorage } from "unstorage";
 import * as v from "valibot";
 import { isRecord } from "../../core/contracts/json.ts";
 import { fail, ok, type Result } from "../../core/contracts/result.ts";
 import type { Storage } from "../../core/ports/storage.ts";
+import type { Unstorage } from "../files/unstorage.ts";
 import { blobStore } from "./blob-store.ts";
 import type { Database } from "./database.ts";
 import type { Packing } from "./packing.ts";
