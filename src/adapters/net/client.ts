@@ -1,5 +1,5 @@
 import type { $Fetch } from "ofetch";
-import { type Bytes, Chunks, type Fetch, type FetchResponse } from "./fetch.ts";
+import { type Bytes, Chunks, type Fetch, type FetchInit, type FetchResponse } from "./fetch.ts";
 
 export interface HttpRequest {
   url: string;
@@ -20,29 +20,36 @@ class PlainHeaders extends Map<string, string> {
   }
 }
 
+/** ofetch would test a `body` against Node's own `FormData`, at the same cost, so chunks go past it under another name. */
+type Options = FetchInit<Bytes> & { chunks?: Chunks };
+
+async function clientOn(fetch: Fetch): Promise<$Fetch> {
+  const { createFetch } = await import("ofetch");
+  const plain = (url: string, { chunks, ...init }: Options): Promise<FetchResponse> =>
+    "takesChunks" in fetch ? fetch(url, { ...init, body: chunks }) : fetch(url, { ...init, body: chunks?.join() });
+  // ofetch asks for the whole of `fetch`, but for a stream it reads only what `FetchResponse` has.
+  return createFetch({
+    fetch: plain as unknown as typeof globalThis.fetch,
+    Headers: "takesChunks" in fetch ? (PlainHeaders as unknown as typeof Headers) : undefined,
+  });
+}
+
 export function httpClient(fetch: Fetch): Send {
   let loading: Promise<$Fetch> | undefined;
-  const load = async (): Promise<$Fetch> =>
-    // ofetch asks for the whole of `fetch`, but for a stream it reads only what `FetchResponse` has.
-    (await import("ofetch")).createFetch({
-      fetch: fetch as typeof globalThis.fetch,
-      Headers: "takesChunks" in fetch ? (PlainHeaders as unknown as typeof Headers) : undefined,
-    });
-  const pack = (body: Chunks): Chunks | Bytes => ("takesChunks" in fetch ? body : body.join());
-
   return async ({ url, method, headers, body, signal }) => {
-    loading ??= load();
-    return (await loading).raw(url, {
+    loading ??= clientOn(fetch);
+    const options = {
       method: method ?? (body ? "POST" : "GET"),
       headers,
-      body: body && pack(new Chunks(body)),
+      chunks: body && new Chunks(body),
       signal,
       // Following a redirect would hand the headers, and the key among them, to whoever it names.
       redirect: "manual",
       responseType: "stream",
       ignoreResponseError: true,
       retry: false,
-    });
+    } as const;
+    return (await loading).raw(url, options);
   };
 }
 
