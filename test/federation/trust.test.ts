@@ -148,8 +148,13 @@ test("a redirect is not followed, and leaves the room to be resumed", async () =
   expect(elsewhere).not.toHaveBeenCalled();
 });
 
+test("a page from something on the way leaves the room to be resumed", async () => {
+  const { hold } = await pair({ between: async () => new Response("<h1>Sign in</h1>") });
+  expect(await hold()).toMatchObject({ status: 202, reason: { code: "federation/unreachable" } });
+});
+
 test("what is too large or is no request is refused, in both directions", async () => {
-  const huge = "x".repeat(4 * 1024 * 1024 + 1);
+  const huge = JSON.stringify({ filler: "x".repeat(4 * 1024 * 1024) });
   const { bob, hold } = await pair({ between: async () => new Response(huge) });
   const bodies = [huge, "{", "null", `${"[".repeat(9_999)}${"]".repeat(9_999)}`];
   expect(await Promise.all(bodies.map(async (body) => (await bob.post(body)).status))).toEqual([413, 400, 400, 413]);

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { databaseFile, prefer } from "../policy/stage.ts";
 import { eventually, gate } from "../server/support.ts";
@@ -117,6 +118,26 @@ test("a peer's loop has no files and no tools, unless the operator there has giv
     200,
     403,
   ]);
+});
+
+test("an effect waits for the serving node's operator, and the room is then resumed", async () => {
+  const root = scratch({ "a.txt": "a\n" });
+  const { bob, hold } = await pair({
+    bob: {
+      script: [op("EDIT (b.txt)", "b"), answer("Written.")],
+      settings: { git: false, include: ["**"] },
+      trust: { root, capabilities: {} },
+    },
+  });
+  const holding = () => hold(looping({ capabilities: ["access:mutate"] }), { id: "r", proposals: "accept" });
+  expect(await holding()).toMatchObject({ status: 202, reason: { code: "federation/turn-waiting" } });
+  expect(readdirSync(root)).toEqual(["a.txt"]);
+
+  const [{ name }] = await bob.engine.workspaces();
+  const [proposal] = await (await (await bob.engine.workspace({ name })).conversation("guest-implementer")).pending();
+  await proposal.accept();
+  expect(await holding()).toMatchObject({ status: 200, content: "Written." });
+  expect([readdirSync(root).sort(), bob.model.packets.length]).toEqual([["a.txt", "b.txt"], 2]);
 });
 
 test("a requester that may not delegate cannot have a peer do it", async () => {

@@ -44,7 +44,7 @@ export const unreachable = ({ peer }: Line, why: string, retryable: boolean): Fa
     recovery: `Check that node, its peers setting and peers.${peer.name}.url here. Then resume the room.`,
   });
 
-/** Anything on the way can send a status, so one that is not signed never ends a room. */
+/** Anything on the way can send a status or a page of its own, so neither ends a room. */
 async function post(line: Line, body: string, { port }: Self): Promise<Result<string>> {
   const { home, peer, signal } = line;
   const [url, giveUp] = [peer.url.replace(/\/+$/, "") + PATHS.exchange, new AbortController()];
@@ -53,7 +53,7 @@ async function post(line: Line, body: string, { port }: Self): Promise<Result<st
   if (!response) giveUp.abort();
   if (!response?.ok) return unreachable(line, response?.problem.detail ?? "it stayed silent", true);
   const { status, text } = response.value;
-  if (status === 200) return ok(text);
+  if (status === 200) return text.startsWith("{") ? ok(text) : unreachable(line, "what it sent is not JSON", false);
   const why = status >= 300 && status < 400 ? "it sent a redirect, which is not followed" : `its status was ${status}`;
   return unreachable(line, why, status >= 500 || status === 429);
 }
