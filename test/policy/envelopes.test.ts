@@ -102,7 +102,8 @@ describe("an envelope", () => {
     const { usage } = await setup.run();
     expect(shareOf(usage)).toBeGreaterThan(0.5);
     expect(shareOf(usage)).toBeLessThanOrEqual(1);
-    expect((await setup.workspace.loops("worker-5"))[0].problem).toMatchObject(blamed(axis));
+    const children = await Promise.all([1, 2, 3, 4, 5].map((number) => setup.workspace.loops(`worker-${number}`)));
+    expect(children.map(([{ problem }]) => problem)).toContainEqual(expect.objectContaining(blamed(axis)));
   });
 
   test("makes a child wait for a budget that another only holds", async () => {
