@@ -1,0 +1,1 @@
+export default () => ({ kind: "narrow", limits: { "max-children": 0 } });
