@@ -1,7 +1,13 @@
 export { createEngine, type EngineOptions, openStorage } from "../src/adapters/edge/index.ts";
+export type { NodeKey } from "../src/adapters/federation/index.ts";
+export type { Unstorage } from "../src/adapters/files/unstorage.ts";
 export { unstorageFiles } from "../src/adapters/files/unstorage.ts";
+export type { ExtensionOptions } from "../src/adapters/host/extensions.ts";
+export type { AiSdkModel, AiSdkOptions } from "../src/adapters/providers/ai-sdk.ts";
 export { fromAiSdk } from "../src/adapters/providers/index.ts";
 export type { StorageOptions } from "../src/adapters/storage/open.ts";
+export type { Server as DatabaseServer } from "../src/adapters/storage/remote.ts";
+export type { Environment } from "../src/adapters/system/programs.ts";
 export { generateKeys, signerOf } from "../src/adapters/system/signing.ts";
 export * from "../src/adapters/tools/define.ts";
 export * from "../src/core/api.ts";

@@ -6,8 +6,14 @@ import type { StorageOptions } from "../src/adapters/storage/open.ts";
 import type { Engine, Storage } from "../src/core/api.ts";
 import { unwrap } from "../src/core/contracts/result.ts";
 
+export type { NodeKey } from "../src/adapters/federation/index.ts";
+export type { Unstorage } from "../src/adapters/files/unstorage.ts";
 export { unstorageFiles } from "../src/adapters/files/unstorage.ts";
+export type { ExtensionOptions } from "../src/adapters/host/extensions.ts";
+export type { AiSdkModel, AiSdkOptions } from "../src/adapters/providers/ai-sdk.ts";
 export { fromAiSdk } from "../src/adapters/providers/index.ts";
+export type { Server as DatabaseServer } from "../src/adapters/storage/remote.ts";
+export type { Environment } from "../src/adapters/system/programs.ts";
 export { generateKeys, signerOf } from "../src/adapters/system/signing.ts";
 export {
   defineFormat,

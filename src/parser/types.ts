@@ -4,6 +4,7 @@ export interface Position {
   column: number;
 }
 
+/** A target with no scheme: a path or a glob. */
 export interface LocalTarget {
   kind: "local";
   raw: string;
@@ -11,6 +12,7 @@ export interface LocalTarget {
   fragment?: string;
 }
 
+/** A target that starts with `scheme://`. */
 export interface UrlTarget {
   kind: "url";
   raw: string;
@@ -25,15 +27,18 @@ export interface UrlTarget {
   fragment: string | null;
 }
 
+/** What a statement names in its parentheses. */
 export type Target = LocalTarget | UrlTarget;
 
 /** A number as written, or an anchor such as `@k3Pq9` or `@k3Pq9+2`. */
 export type Mark = number | string;
 
+/** The lines or positions written between `<` and `>`. */
 export interface Scope {
   marks: Mark[];
 }
 
+/** A statement's pattern, and the dialect that it is in. */
 export type Matcher =
   | { dialect: "regex"; raw: string; pattern: string; flags: string }
   | { dialect: "glob" | "xpath" | "jsonpath" | "semantic" | "graph"; raw: string };
@@ -71,30 +76,36 @@ interface Common {
   doubt: Doubt | null;
 }
 
+/** An operation with at most one target, and a body of plain text. */
 export interface PlainStatement extends Common, Selection {
   op: "NOTE" | "FIND" | "READ" | "EDIT" | "KILL" | "WAIT" | "WORK" | "FORK" | "BARE" | "OPEN" | "FOLD" | "LOOK";
   body: string | null;
 }
 
+/** A message, with its body as text and as JSON where it is that. */
 export interface SendStatement extends Common, Selection {
   op: "SEND";
   body: { raw: string; json: unknown } | null;
 }
 
+/** A fence whose tag is an executor, such as `sh`. */
 export interface ExecStatement extends Common, Selection {
   op: "EXEC";
   executor: string;
   body: string | null;
 }
 
+/** A COPY or a MOVE. */
 export interface TransferStatement extends Common {
   op: "COPY" | "MOVE";
   source: Selection;
   destination: Selection;
 }
 
+/** One fenced operation. `op` tells which. */
 export type Statement = PlainStatement | SendStatement | ExecStatement | TransferStatement;
 
+/** A fault in the text, or a remark on how it was read. */
 export interface Diagnostic extends Position {
   /** An error costs its statement; a warning never does. */
   severity: "error" | "warning";
@@ -110,6 +121,7 @@ export interface OutsideText {
   position: Position;
 }
 
+/** All that a text was read as. Each list is in source order. */
 export interface ParseResult {
   statements: Statement[];
   diagnostics: Diagnostic[];
@@ -118,6 +130,7 @@ export interface ParseResult {
   unparsedTail?: { from: Position; reason: string };
 }
 
+/** How to read a text. */
 export interface ParseOptions {
   /** Executor names besides `sh`. */
   executors?: readonly string[];

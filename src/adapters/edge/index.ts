@@ -22,6 +22,7 @@ import { toolExecutors } from "../tools/tools.ts";
 import { edgeSearch } from "./search.ts";
 import { edgeSystem } from "./system.ts";
 
+/** What `createEngine` takes where there is no disk. */
 export interface EngineOptions extends ExtensionOptions {
   /** A libSQL server's URL, `{ url, authToken?, blobs? }` or a storage object. */
   storage: string | StorageOptions | Storage;

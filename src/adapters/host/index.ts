@@ -25,6 +25,7 @@ import { type ExtensionOptions, readExtensions } from "./extensions.ts";
 import { hostKit } from "./kit.ts";
 import { cacheFolder, defaultDatabase, ownPaths, seenFrom } from "./places.ts";
 
+/** What `createEngine` takes. Any other key is refused. */
 export interface EngineOptions extends ExtensionOptions {
   /**
    * A `file:` URL, a path, `:memory:`, a libSQL server's URL, `{ url, authToken?, blobs? }` or a storage object.

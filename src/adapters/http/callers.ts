@@ -18,6 +18,7 @@ export type Tenant = v.InferOutput<typeof Tenant>;
 
 // No field means "everything", so an owner that is undefined by mistake cannot open every workspace.
 const Caller = v.union([v.literal("operator"), Tenant]);
+/** Who has made a request: the operator, or a tenant. */
 export type Caller = v.InferOutput<typeof Caller>;
 
 /** Says who a request is from, without reading its body. Undefined refuses it. */

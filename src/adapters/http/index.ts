@@ -19,6 +19,7 @@ import { EventStream } from "./stream.ts";
 export type { Authenticate, Caller, Tenant } from "./callers.ts";
 export type { LogEntry };
 
+/** What `createServer` takes. The rest comes from the engine's settings. */
 export interface ServerOptions {
   /** The folder of the workspace that a client gets when it names none. Without it, that one has no files. */
   root?: string;
@@ -30,6 +31,7 @@ export interface ServerOptions {
   resume?: boolean;
 }
 
+/** The HTTP side of an engine. It does not listen by itself. */
 export interface Server {
   /** Mount it with `route`, or hand its `fetch` to a listener. */
   app: Hono;

@@ -31,6 +31,7 @@ export interface AiSdkModel {
   }) => PromiseLike<{ stream: ReadableStream<unknown> }>;
 }
 
+/** What an AI SDK model cannot say of itself, and what to send along with each request. */
 export interface AiSdkOptions extends ModelLimits {
   /** Passed to the model. The specification has no field for effort, so a function can say how this model takes it. */
   providerOptions?: ProviderOptions | ((effort: Effort) => ProviderOptions | undefined);

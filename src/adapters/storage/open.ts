@@ -9,6 +9,7 @@ import type { Packing } from "./packing.ts";
 import type { Server } from "./remote.ts";
 import { sqlStorage } from "./sql-storage.ts";
 
+/** Where the journal is kept, when a URL alone does not say enough. */
 export interface StorageOptions extends Server {
   /** Keeps large blobs, such as the whole of a file that was deleted, out of the database. */
   blobs?: Unstorage;

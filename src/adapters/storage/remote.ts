@@ -7,6 +7,7 @@ import { GIVE_THE_TOKEN, serverAt } from "./remote-address.ts";
 import { serverFailure, serverUnreachable, TurnedAway } from "./remote-problems.ts";
 import { FORMAT_TABLE, JOURNAL } from "./schema.ts";
 
+/** How to reach a libSQL database. */
 export interface Server {
   url: string;
   authToken?: string;

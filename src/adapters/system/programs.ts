@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { attempt } from "./errors.ts";
 
+/** Variables by name, as in `process.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 const DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin";

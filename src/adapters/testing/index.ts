@@ -21,8 +21,10 @@ export type ScriptedReply =
   | { text: string; reasoning?: string; cutOff?: boolean; usage?: Usage; cost?: Cost }
   | { failure: ProviderFailure };
 
+/** One reply of a script, or a function that makes it from the packet and the request's number, from 0. */
 export type Scripted = ScriptedReply | ((packet: SeenPacket, index: number) => ScriptedReply | Promise<ScriptedReply>);
 
+/** A provider for tests, which remembers what it was asked. */
 export interface ScriptedModel extends Provider {
   /** Every packet that it has been sent. */
   readonly packets: SeenPacket[];

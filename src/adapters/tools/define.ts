@@ -2,6 +2,7 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Effect } from "../../core/ports/executor.ts";
 
+/** What the engine gives a host's function along with its input. */
 export interface HostContext {
   /** Aborts when the call is stopped or runs out of time. */
   signal: AbortSignal;
@@ -39,6 +40,7 @@ interface InWorker {
   run?: undefined;
 }
 
+/** A function of the host's that a model can call. It runs in this thread, or in a worker's. */
 export type Tool<Schema extends StandardSchemaV1 = StandardSchemaV1> = ToolTerms<Schema> &
   (InProcess<StandardSchemaV1.InferOutput<Schema>> | InWorker);
 
@@ -64,8 +66,11 @@ export interface HostFormat extends Limited {
   text(bytes: Uint8Array, context: HostContext): Awaitable<string>;
 }
 
+/** Infers the type of a tool's input from its schema, for the `tools` option. */
 export const defineTool = <Schema extends StandardSchemaV1>(tool: Tool<Schema>): Tool<Schema> => tool;
 
+/** Gives a scheme its type, for the `schemes` option. It is checked when the engine opens. */
 export const defineScheme = (scheme: HostScheme): HostScheme => scheme;
 
+/** Gives a format its type, for the `formats` option. It is checked when the engine opens. */
 export const defineFormat = (format: HostFormat): HostFormat => format;

@@ -49,6 +49,7 @@ const LAYERS = ["service", "workspace", "workerBound", "worker", "loop"] as cons
 /** The policies over one loop. A demand must pass every one. Any beyond these five are the operator's, by source. */
 export type Authority = Record<(typeof LAYERS)[number], CapabilityPolicy>;
 
+/** Denies every write and every executor, as `--read-only` does. */
 export const READ_ONLY: CapabilityPolicy = { deny: [{ access: "mutate" }, { access: "execute" }] };
 
 const FIELDS = ["operation", "access", "scheme", "runtime", "tool"] as const;

@@ -1,5 +1,6 @@
 /** How much harm work could do, least first. */
 export const IMPACTS = ["research", "experimental", "test", "production", "critical"] as const;
+/** How much is at stake, from `research`, the least, to `critical`. */
 export type Impact = (typeof IMPACTS)[number];
 
 /** The class of work whose host has named none. */

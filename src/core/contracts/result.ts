@@ -14,6 +14,7 @@ export const Problem = v.looseObject({
 });
 export type Problem = v.InferOutput<typeof Problem>;
 
+/** The failed side of a `Result`. */
 export interface Failure {
   ok: false;
   problem: Problem;
@@ -34,10 +35,12 @@ export function problem(status: number, kind: string, detail: string, extensions
 
 export const isKind = ({ type }: Problem, kind: string): boolean => type === TYPE_PREFIX + kind;
 
+/** A success for a port to return. */
 export const ok = <T>(value: T): Result<T> => ({ ok: true, value });
 
 export const done: Result<void> = ok(undefined);
 
+/** A failure for a port to return. `kind` is a few hyphenated words, and ends the problem's `type`. */
 export const fail = (status: number, kind: string, detail: string, extensions?: Extensions): Failure => ({
   ok: false,
   problem: problem(status, kind, detail, extensions),

@@ -12,6 +12,7 @@ import { type Admitted, refuseOffer, validate } from "./validate.ts";
 
 /** What one producer did. With neither `outcome` nor `code`, it left the matter to others. */
 export interface Contribution extends Pick<Producer, "ref" | "backend" | "mode" | "package" | "generation"> {
+  /** How long it took to answer. */
   ms: number;
   outcome?: Outcome;
   code?: RefusalCode;

@@ -9,6 +9,7 @@ import type { Admitted } from "./validate.ts";
 // All that the engine knows of operator policy.
 
 export const PURPOSES = ["loop", "child", "program", "passage", "room-turn"] as const;
+/** The kind of work that a loop or a request is, by which an envelope can be scoped. */
 export type Purpose = (typeof PURPOSES)[number];
 
 /** The work that rules are wanted for. */

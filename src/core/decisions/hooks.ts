@@ -1,6 +1,7 @@
 import { ok, type Result } from "../contracts/result.ts";
 import { refuse } from "./refusals.ts";
 
+/** What an answer at a hook may do with its offer. */
 export type HookClass = "select" | "select-profile" | "order" | "narrow" | "restrict" | "raise-risk";
 
 /** A `decimal` is text with at most six places. `content` is text that may be private, and is never shown. */
@@ -105,6 +106,7 @@ export const HOOKS = {
   "resolve-tie": hook("select", "Which of some equal bids wins", ROOM, BID),
 };
 
+/** A point at which the engine asks the operator's policy. */
 export type Hook = keyof typeof HOOKS;
 export type ClassOf<H extends Hook> = (typeof HOOKS)[H]["class"];
 

@@ -8,6 +8,7 @@ import { digestOf, newIdentifier } from "./identity.ts";
 /** Values by the names that the hook declares. What is not known is left out. */
 export type Fields = Readonly<Record<string, string | number | boolean | undefined>>;
 
+/** One of the things that an offer lets policy choose among. */
 export type Candidate = Fields & { readonly id: string };
 
 /** What the engine would allow anyway. Its own default comes first. */
@@ -27,6 +28,7 @@ export interface Provenance {
   "envelope/refs": readonly string[];
 }
 
+/** All that a producer is told at a hook. Its answer must stay within it. */
 export interface Offer<H extends Hook = Hook> extends Question, Provenance {
   schema: "nse-hook-offer.v1";
   "schema/v": 1;

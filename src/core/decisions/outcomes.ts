@@ -12,6 +12,7 @@ export const Decimal = v.pipe(
   v.transform((text) => String(Number(text))),
 );
 
+/** The limits that an answer to `shape-fanout` can lower. */
 export const Limits = v.strictObject({
   "max-children": v.optional(Whole),
   "max-depth": v.optional(Whole),

@@ -17,7 +17,9 @@ export interface Producer {
   /** `package/file`. */
   ref: string;
   backend: (typeof BACKENDS)[number];
+  /** If a required one fails, the work is refused. An advisory one is left out. */
   mode: "required" | "advisory";
+  /** The highest is asked first. */
   priority: number;
   package: string;
   generation: number;

@@ -72,6 +72,7 @@ export const REFUSALS = {
   "federation/unreachable": [503, "A peer did not answer in time, so the room waits"],
 } as const satisfies Record<string, readonly [number, string]>;
 
+/** Why the operator's policy said no, such as `guard/denied`. */
 export type RefusalCode = keyof typeof REFUSALS;
 
 /** Who decided. It holds names and digests, never content. */

@@ -38,6 +38,7 @@ export type LastWorkspace = "any" | "work" | "conversation" | "unfinished";
 /** What is known of a workspace without opening it. */
 export interface WorkspaceInfo {
   name: string;
+  /** Absent if it has no disk. */
   root?: string;
   labels: Record<string, string>;
   /** Milliseconds since the epoch. */
@@ -64,6 +65,7 @@ function infoOf(state: WorkspaceState): WorkspaceInfo {
 
 /** Workspaces on one journal, under one set of settings. */
 export class Engine {
+  /** Every setting, with the defaults filled in. */
   readonly settings: Readonly<Settings>;
   readonly #ports: Ports & ArchivePorts;
   readonly #routes: Routes;
@@ -75,7 +77,7 @@ export class Engine {
   #federation: Promise<Federation> | undefined;
   #closing: Promise<void> | undefined;
 
-  /** `model` takes the place of the `model` setting, and may be a provider object. */
+  /** @internal `model` takes the place of the `model` setting, and may be a provider object. */
   constructor(ports: Ports, settings: Settings, model?: ModelChoice, observe?: Observe) {
     const { storage, system, formats } = ports;
     const patience = { system, limitMs: limitOf(settings.storageRecoveryMs), signal: this.#closed.signal };

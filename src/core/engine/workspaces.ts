@@ -16,6 +16,7 @@ import { checkName, type Directory } from "./directory.ts";
 import { Handles } from "./handles.ts";
 import type { Roots } from "./roots.ts";
 
+/** Which workspace to open, and what to create it with. */
 export interface WorkspaceOptions {
   /** The project's folder. With neither this nor `files`, a new workspace has no files. */
   root?: string;

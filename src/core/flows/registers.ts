@@ -19,6 +19,7 @@ export interface ProductRecord {
 
 /** How a flow came to its product. */
 export interface FlowDetails {
+  /** The id of the chosen product, which is the last of `lineage`. */
   product: string;
   /** With a schema, the product as a value. */
   output?: unknown;

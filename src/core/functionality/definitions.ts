@@ -11,6 +11,7 @@ import { MEMBERS, modelMayDefine } from "./members.ts";
 import { admitStart, mayAttach } from "./toolset.ts";
 
 export const VERBS = ["list", "discover", "add", "enable", "disable", "remove"] as const;
+/** What can be done to the definitions of a family. */
 export type Verb = (typeof VERBS)[number];
 export type Author = "model" | "client";
 
@@ -26,6 +27,7 @@ const INPUTS = {
   disable: Named,
   remove: Named,
 };
+/** What a verb of `workspace.manage` takes. */
 export type VerbInput<V extends Verb = Verb> = v.InferInput<(typeof INPUTS)[V]>;
 type Input = Partial<VerbInput<"discover"> & VerbInput<"add">>;
 

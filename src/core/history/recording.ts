@@ -3,6 +3,7 @@ import { Emission } from "../journal/facts.ts";
 import type { Storage } from "../ports/storage.ts";
 import { replay, type WorkerId } from "./replay.ts";
 
+/** One response of a model, and whom it answered. */
 export const RecordedReply = v.object({
   ...Emission.entries,
   /** The child that it answered, if not the conversation itself. */

@@ -17,7 +17,9 @@ const NUMBERED_LINE = /\n\d/g;
 export interface TurnSummary {
   loop: number;
   turn: number;
+  /** The packet's size: half its characters. */
   weight: number;
+  /** The greatest weight that the model's window had room for, if that was known. */
   budget?: number;
   /** Of the worker's own requests, retries and BAREs included. */
   usage: Accounting;
@@ -27,6 +29,7 @@ export interface TurnSummary {
 export interface SentRow {
   address: string;
   operands?: string[];
+  /** Half its characters. */
   weight: number;
   /** How many lines its body has, and how many of them the packet showed. With none shown, it was folded. */
   lines: number;

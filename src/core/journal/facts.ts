@@ -99,6 +99,7 @@ export const Proposal = v.object({
 });
 export type Proposal = v.InferOutput<typeof Proposal>;
 
+/** What became of a proposal. An accepted `body` is written as the whole file, in place of the edit. */
 export const Decision = v.variant("verdict", [
   v.object({ verdict: v.literal("accept"), body: v.optional(v.string()) }),
   v.object({ verdict: v.literal("reject"), reason: v.optional(v.string()) }),
@@ -106,6 +107,7 @@ export const Decision = v.variant("verdict", [
 ]);
 export type Decision = v.InferOutput<typeof Decision>;
 
+/** What a model wrote in one response. `cutOff` is set if the output limit stopped it. */
 export const Emission = v.object({ text: v.string(), reasoning: v.string(), cutOff: v.boolean() });
 export type Emission = v.InferOutput<typeof Emission>;
 
@@ -144,6 +146,7 @@ export type StreamEnd = v.InferOutput<typeof StreamEnd>;
 const BranchOutcome = v.object({ name: v.string(), tip: v.optional(v.string()), stranded: v.optional(v.boolean()) });
 export type BranchOutcome = v.InferOutput<typeof BranchOutcome>;
 
+/** A loop's final status, with its answer or its problem. */
 export const Ending = v.object({
   status: v.number(),
   content: v.optional(v.string()),

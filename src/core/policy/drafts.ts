@@ -21,11 +21,13 @@ export interface Term {
   reason?: string;
 }
 
+/** An envelope's name, term and scope. */
 export interface EnvelopeOptions extends Term {
   /** Envelopes of different names all apply, and the lowest value wins. Default: `default`. */
   name?: string;
   /** Default: all of them. */
   operations?: Purpose[];
+  /** The impact classes that it is for. Default: all. */
   classes?: Impact[];
 }
 

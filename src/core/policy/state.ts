@@ -35,6 +35,7 @@ export interface Generation {
   standing: Standing;
 }
 
+/** How far a change from one activation to another has got. */
 export type TransitionState = "planned" | "committed" | "finalized" | "failed";
 
 /** The fold over the policy stream. It takes only facts that have been checked. */

@@ -3,6 +3,7 @@ import * as v from "valibot";
 const text = (most: number) => v.optional(v.pipe(v.string(), v.maxLength(most)));
 const Whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
+/** Which of the known models to list, and which page of them. */
 export const ModelCatalogQuery = v.strictObject({
   provider: text(128),
   /** Words that must all appear in the selector or the model's name, in any case. */
@@ -14,6 +15,7 @@ export const ModelCatalogQuery = v.strictObject({
 });
 export type ModelCatalogQuery = v.InferInput<typeof ModelCatalogQuery>;
 
+/** Something that a model lacks before it can be used. */
 export interface ReadinessCause {
   kind: "credential" | "configuration";
   /** Sets of environment variable names. Setting every name of any one set clears the cause. */
@@ -26,6 +28,7 @@ export interface ModelReadiness {
   causes: ReadinessCause[];
 }
 
+/** A known model, and whether it can be used here. */
 export interface ModelCatalogEntry {
   /** What to pass as `model`. */
   selector: string;
@@ -42,5 +45,6 @@ export interface ModelCatalogPage {
   items: ModelCatalogEntry[];
   offset: number;
   total: number;
+  /** Absent on the last page. */
   nextOffset?: number;
 }

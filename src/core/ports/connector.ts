@@ -1,6 +1,7 @@
 import type { Result } from "../contracts/result.ts";
 import type { Launcher } from "./executor.ts";
 
+/** An operation on a remote address, as it was written. */
 export interface RemoteRequest {
   /** READ also serves FIND, and COPY from it. */
   op: "READ" | "SEND" | "EDIT" | "KILL";
@@ -10,6 +11,7 @@ export interface RemoteRequest {
   options: Record<string, unknown>;
 }
 
+/** What the engine gives a remote request while it runs. */
 export interface RemoteIo {
   signal: AbortSignal;
   /** Whether the user has agreed to requests to this `host` or `host:port`. A redirect is followed only to one. */
@@ -23,6 +25,7 @@ export interface Page {
   channels: Record<string, { mimetype: string; text: string }>;
 }
 
+/** A remote request that has been checked, and can be reviewed before it is made. */
 export interface PreparedRequest {
   /** For a read: the host that it would reach, if the first request to a host should be agreed to. */
   host?: string;

@@ -12,6 +12,7 @@ export interface Interaction {
   responseSchema: Record<string, unknown>;
 }
 
+/** What became of a question. */
 export type Resolution = { status: "resolved"; payload?: unknown } | { status: "cancelled" };
 
 /** A run's side of its stream. */
@@ -24,6 +25,7 @@ export interface StreamIo {
   signal: AbortSignal;
 }
 
+/** A call that has started. */
 export interface Run {
   /** Never rejects. With no `problem`, an exit code other than 0 is a 500, and anything else is a 200. */
   ended: Promise<{ exitCode?: number; problem?: Problem }>;
@@ -42,6 +44,7 @@ export interface Launcher {
   start(io: StreamIo): Promise<Result<Run>>;
 }
 
+/** What a call names in its parentheses. */
 export interface CallTarget {
   /** As written. */
   raw: string;
@@ -51,6 +54,7 @@ export interface CallTarget {
   read(): Promise<Result<string>>;
 }
 
+/** An executor's fence, as it was written. */
 export interface Call {
   target?: CallTarget;
   body: string;
@@ -58,6 +62,7 @@ export interface Call {
   options: Record<string, unknown>;
 }
 
+/** A call that has been checked, and can be reviewed before it starts. */
 export interface PreparedCall extends Launcher {
   /** It depends on the executor and the target, never on the body. */
   effect: Effect;
@@ -74,7 +79,9 @@ export interface Executor {
   readonly name: string;
   /** One line, listed in a model's first turn. */
   readonly summary: string;
+  /** Its body is JSON, which helps the parser to tell where the fence ends. */
   readonly takesJson?: boolean;
+  /** Words for a capability policy to select by. */
   readonly traits?: readonly string[];
   /** Where targets name tools: all their names. */
   readonly tools?: readonly string[];

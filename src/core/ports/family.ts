@@ -14,6 +14,7 @@ export interface Attachment {
   close?(): Promise<void>;
 }
 
+/** A definition that has been found, under the alias that it would have. */
 export interface Candidate<Definition = unknown> {
   alias: string;
   definition: Definition;

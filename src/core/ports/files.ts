@@ -12,6 +12,7 @@ export interface Place {
   mode?: number;
 }
 
+/** One change to a file, made only if the file is still as expected. */
 export interface FileWrite {
   path: string;
   /** What the file must hold now, or null if it must be absent. */
@@ -27,6 +28,7 @@ export interface FileWrite {
  * Membership is the core's concern: it asks `locate` first and then uses the real path.
  */
 export interface Files {
+  /** What is at a path, and where it really leads. */
   locate(path: string): Promise<Result<Place>>;
   /** A missing file is a 404. */
   read(path: string): Promise<Result<Uint8Array>>;

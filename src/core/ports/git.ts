@@ -1,6 +1,7 @@
 import type { Result } from "../contracts/result.ts";
 import type { Branching } from "./branching.ts";
 
+/** A checkout's branch, and the paths that have changed. */
 export interface GitStatus {
   /** Undefined when HEAD is detached. */
   branch?: string;

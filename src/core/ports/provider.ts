@@ -2,6 +2,7 @@ import type { RequestAccounting } from "../contracts/accounting.ts";
 import type { Problem } from "../contracts/result.ts";
 
 export const EFFORTS = ["off", "adaptive", "low", "medium", "high"] as const;
+/** How hard a model is asked to reason. */
 export type Effort = (typeof EFFORTS)[number];
 
 /** Text that is the same object for as long as it is unchanged, so a provider can keep its encoded bytes. */
@@ -17,6 +18,7 @@ export interface Packet {
   tail: string;
 }
 
+/** One request to a provider. */
 export interface ModelRequest {
   packet: Packet;
   /** The same for every request of one conversation. */
@@ -31,6 +33,7 @@ export interface ModelRequest {
   onDelta(channel: "text" | "reasoning", delta: string): void;
 }
 
+/** What a model answered. */
 export interface Reply {
   kind: "reply";
   text: string;
@@ -39,6 +42,7 @@ export interface Reply {
   cutOff: boolean;
 }
 
+/** Why a request got no reply. Its `kind` decides whether the engine tries again. */
 export interface ProviderFailure {
   /**
    * `transient`: the same request may work later (network, rate limit, overload, silence, a broken stream).
@@ -76,16 +80,19 @@ export interface Provider {
   readonly model: string;
   /** For the operator's policy to choose by. `local` is this machine or its private network. */
   readonly location?: "local" | "remote";
+  /** The model's size, for policy to choose by. */
   readonly parameters?: number;
   /** Its list prices, where they are known. A limit on cost is then kept before a request, and not after it. */
   prices?(): Promise<Prices | undefined>;
   /** Asked before every turn, so anything looked up is remembered. */
   limits(): Promise<ModelLimits>;
+  /** Makes one request. Retrying is the engine's job, and a failure is an outcome, not an exception. */
   generate(request: ModelRequest): Promise<Exchange>;
 }
 
 /** A server that speaks OpenAI chat completions. */
 export interface Endpoint {
+  /** The model's name, as the server knows it. */
   name: string;
   /** Ends in `/v1` or the like. */
   baseUrl: string;

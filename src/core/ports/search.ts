@@ -20,18 +20,21 @@ export interface Source {
   text: string;
 }
 
+/** What to search: files by path, and texts that are not files. */
 export interface Corpus {
   /** Root-relative paths. The same array object is passed for as long as the selection is unchanged. */
   files: readonly string[];
   texts: readonly Source[];
 }
 
+/** When a search must give up. */
 export interface SearchLimits {
   /** How long a pattern may run on one text before it is a 400 `match-timeout`; -1 is for ever. */
   timeoutMs: number;
   signal: AbortSignal;
 }
 
+/** One search, for one page of its hits. */
 export interface Query extends SearchLimits {
   matcher: Matcher;
   /** What the target selects. */
@@ -53,6 +56,7 @@ export interface Listing {
   tokens: number;
   lines: number;
   region?: string;
+  /** Where the match is in the text's structure, such as its JSON path. */
   locator?: string;
   matched?: string;
   line?: string;
@@ -60,6 +64,7 @@ export interface Listing {
   version?: string;
 }
 
+/** A file or a text that matched. */
 export interface Hit {
   /** The file's path or the source's key. */
   key: string;
@@ -81,6 +86,7 @@ export interface Totals {
   tokens: number;
 }
 
+/** What a search came to. */
 export interface Found {
   /** By rank for `~`; otherwise in any order. */
   hits: Hit[];

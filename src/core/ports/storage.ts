@@ -3,6 +3,7 @@ import type { Result } from "../contracts/result.ts";
 /** The format of the stored facts. Storage written in a newer one is refused by name and never altered. */
 export const FORMAT_VERSION = 1;
 
+/** One record for the end of a stream. */
 export interface Append {
   stream: string;
   /** How many records the stream must hold now. */
@@ -11,6 +12,7 @@ export interface Append {
   record: string;
 }
 
+/** The records of one commit, and the conditions on which they are stored. */
 export interface Batch {
   /** Sending a batch again under the same id succeeds and stores nothing more. */
   id: string;
@@ -24,6 +26,7 @@ export interface Batch {
   sync?: boolean;
 }
 
+/** The right to write, held until `expiresAt`, in milliseconds since the epoch. */
 export interface Lease {
   name: string;
   holder: string;

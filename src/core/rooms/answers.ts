@@ -7,6 +7,7 @@ export type Wants = (typeof WANTS)[number];
 
 const about = <T extends v.GenericSchema>(schema: T, text: string) => v.pipe(schema, v.description(text));
 
+/** What a participant says that a task would cost, and how sure it is of doing it well. */
 export const Bid = v.object({
   price: about(v.pipe(v.number(), v.minValue(0), v.maxValue(1_000_000)), "What you expect the task to cost, in USD"),
   confidence: about(v.pipe(v.number(), v.minValue(0), v.maxValue(1)), "How likely you are to do it well"),

@@ -19,6 +19,7 @@ export interface JoinRequest {
   expiresAt: number;
 }
 
+/** What another node has agreed to in joining a room. */
 export interface Joined {
   /** The digest of the declaration that the peer was admitted on. */
   declaration: string;

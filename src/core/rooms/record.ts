@@ -16,6 +16,7 @@ interface Decided {
   generations: number[];
 }
 
+/** A room's start: its seats, its limits and when it expires. */
 export interface Opened extends Decided {
   is: "opened";
   /** Those who were admitted, each with the entries of its role and overlays. */
@@ -24,11 +25,13 @@ export interface Opened extends Decided {
   expiresAt: number;
 }
 
+/** Another node has joined a room. */
 export interface PeerJoined extends Joined {
   is: "joined";
   peer: string;
 }
 
+/** Who spoke in a room, and what it cost. */
 export interface Uttered {
   speaker: string;
   role: string;
@@ -38,13 +41,16 @@ export interface Uttered {
   charge: Charge;
 }
 
+/** A participant's bid for a room's task. */
 export interface BidMade extends Uttered, Bid {
   is: "bid";
 }
 
+/** Whose bid won a room's task. */
 export interface Award extends Decided {
   is: "award";
   winner: string;
+  /** The bidders, the best first. */
   order: string[];
   /** If several bids were equal to the best. */
   tie?: { among: string[]; ruling: Ruling };
@@ -58,6 +64,7 @@ export interface Floor extends Decided {
   order: string[];
 }
 
+/** What one participant said in its turn. */
 export interface Turn extends Uttered {
   is: "turn";
   round: number;

@@ -40,6 +40,7 @@ const Endpoint = v.strictObject({
   parameters: v.optional(Positive),
   price: v.optional(v.strictObject({ input: Price, output: Price })),
 });
+/** A model as data: a name, or an OpenAI-compatible endpoint. */
 export const ModelSpec = v.union([Name, Endpoint], "provider/name, an alias, or { name, baseUrl }");
 export type ModelSpec = v.InferOutput<typeof ModelSpec>;
 
@@ -62,6 +63,7 @@ const Peers = v.pipe(
   ),
 );
 
+/** Whether effects are put to a person, carried out or refused. */
 export const ProposalPolicy = oneOf(["review", "accept", "reject"]);
 export type ProposalPolicy = v.InferOutput<typeof ProposalPolicy>;
 
@@ -258,10 +260,12 @@ export const SETTINGS = {
   requiemRetryTokens: setting(Positive, 32_768, "The allowance of its one retry"),
 };
 
+/** Every setting, checked and with its default filled in. */
 export const Settings = v.object(SETTINGS);
 export type Settings = v.InferOutput<typeof Settings>;
 /** Settings as a caller gives them: every one is optional. */
 export type SettingsInput = v.InferInput<typeof Settings>;
+/** The name of a setting. */
 export type SettingName = keyof typeof SETTINGS;
 
 /** A limit as a number to compare with: -1 and unset mean none. */

@@ -17,6 +17,7 @@ export const WorkspaceSettings = v.strictObject({
   filesItems: unfilled(SETTINGS.filesItems),
 });
 export type WorkspaceSettings = v.InferOutput<typeof WorkspaceSettings>;
+/** The settings that a workspace can have of its own. */
 export type WorkspaceSettingsInput = v.InferInput<typeof WorkspaceSettings>;
 
 export const tightened = (settings: Settings, own: WorkspaceSettings): Settings =>

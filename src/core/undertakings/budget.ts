@@ -12,6 +12,7 @@ const KINDS = { maxTurns: "max-turns", maxCostUsd: "max-cost", maxTokens: "max-t
 type Measure = keyof typeof KINDS;
 const MEASURES = Object.keys(KINDS) as Measure[];
 
+/** The most that a flow or a room may spend. */
 export type Limits = Pick<Terms, Measure>;
 
 /** The limits that a flow's or a room's own document may set. */

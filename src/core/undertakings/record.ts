@@ -29,8 +29,10 @@ const Ending = v.object({
   /** What the flow or room says of how it came to that. */
   details: v.optional(v.unknown()),
 });
+/** How a flow or a room ended. */
 export type Ending = v.InferOutput<typeof Ending>;
 
+/** One step in the record of a flow or a room. */
 export const UndertakingFact = v.variant("step", [
   /** `subject` is all that its kind needs to play it again: a definition, and its input. */
   v.object({
@@ -57,6 +59,7 @@ export interface Undertaking extends Omit<Extract<UndertakingFact, { step: "begu
   passages: { key: string; worker: string }[];
   /** The requests that other nodes have made for it. */
   elsewhere: RequestAccounting[];
+  /** Absent while it is unfinished. */
   ending?: Ending;
 }
 

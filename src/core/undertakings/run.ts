@@ -23,6 +23,7 @@ export interface UndertakingOptions extends Pick<RunOptions, (typeof FOLLOWING |
 /** How a flow or a room came out. With 202 it has stopped for `reason`, and can be resumed. */
 export interface UndertakingResult<Details> extends Omit<Ending, "details"> {
   details?: Details;
+  /** Why it stopped, at 202. */
   reason?: Problem;
   /** Of every passage. */
   usage: Accounting;

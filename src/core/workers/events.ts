@@ -45,6 +45,7 @@ export interface QuestionEvent extends Interaction {
   id: string;
   /** Refused, with the question left open, unless it fits `responseSchema`. */
   answer(payload: unknown): Promise<void>;
+  /** Declines to answer. The run goes on. */
   cancel(): Promise<void>;
 }
 

@@ -8,6 +8,7 @@ import { claimName } from "../workers/team.ts";
 import type { Worker } from "../workers/worker.ts";
 import { refuseUnknown } from "./terms.ts";
 
+/** Where a new conversation branches off, and its name. */
 export interface ForkOptions {
   /** The last turn that the fork remembers, as `loop/turn`. Default: all so far. */
   after?: string;

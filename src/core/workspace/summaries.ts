@@ -26,6 +26,7 @@ export interface LoopSummary extends Partial<Ending> {
   usage: Accounting;
 }
 
+/** A worker, and where it stands among the others. */
 export interface WorkerSummary {
   name: string;
   parent?: string;
@@ -33,7 +34,12 @@ export interface WorkerSummary {
   live: boolean;
 }
 
-export interface FamilySummary extends Pick<Family, "name" | "summary" | "guide"> {
+/** A kind of thing that can be added to a conversation, and how to define one. */
+export interface FamilySummary {
+  name: string;
+  summary: string;
+  /** Markdown that says how to write a definition. */
+  guide: string;
   /** A JSON Schema. */
   definition: unknown;
 }

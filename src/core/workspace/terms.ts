@@ -36,6 +36,7 @@ export interface ResumeOptions<Output = undefined> {
 
 /** The terms of a run. Those left out come from the settings, whose `maxTurns` and `maxCostUsd` a run can only lower. */
 export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
+  /** Who decides on effects. Default: the `proposals` setting. */
   proposals?: ProposalPolicy;
   effort?: Effort;
   /** One more layer of policy, over this loop and all that it delegates. */
@@ -44,6 +45,7 @@ export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   promptId?: string;
   /** Files to READ for the model along with the prompt. */
   openPaths?: string[];
+  /** This limit and the next three can only lower the settings of the same names. */
   maxTurns?: number;
   maxCostUsd?: number | string;
   maxTokens?: number;

@@ -9,11 +9,13 @@ import type { Session } from "../workers/session.ts";
 import type { Worker } from "../workers/worker.ts";
 import { type Turn, turnNamed } from "./fork.ts";
 
+/** How far back to go. */
 export interface UndoOptions {
   /** A turn of the conversation, as `loop/turn`. What later turns wrote is put back. Default: the last loop that wrote. */
   after?: string;
 }
 
+/** What an undo put back, and what it could not. */
 export interface UndoReport {
   /** Files that are as they were before. */
   restored: string[];

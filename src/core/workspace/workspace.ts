@@ -40,6 +40,7 @@ export class Workspace {
   readonly root: string | undefined;
   /** The conversation that this object speaks to: `main`, or a fork. */
   readonly worker: string;
+  /** The command prefixes and web hosts that need no review in this checkout. */
   readonly allowances: Allowances;
   readonly #handle: Handle;
 

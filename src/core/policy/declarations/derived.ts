@@ -27,6 +27,7 @@ const Component = v.strictObject({
   ),
 });
 
+/** A named set of capabilities that a run can be held to. */
 export const DerivedTerms = v.strictObject({
   "capability/id": v.pipe(v.string(), v.regex(/^~[a-z0-9][\w./@:-]{0,127}$/, "identifier: ~ and a name")),
   components: v.pipe(v.array(Component), v.maxLength(fixed("guardCapabilities"))),

@@ -48,6 +48,7 @@ const Most = v.optional(v.pipe(Whole, v.minValue(1, "a whole number from 1")));
 /** Each axis goes with one operation, and is the name of the field that holds its value. */
 const OPERATIONS = { "grant-set": "restrict", budget: "narrow", "operational-class": "raise-risk" };
 
+/** Where a guard stands, and the one restriction that it makes there. */
 export const GuardTerms = v.strictObject({
   "guard/name": Label,
   "anchor/id": v.string(),

@@ -3,7 +3,6 @@ import type { Contribution } from "../../decisions/compose.ts";
 import type { FieldType, Hook, HookClass } from "../../decisions/hooks.ts";
 import type { Fields } from "../../decisions/offer.ts";
 import type { Outcome } from "../../decisions/outcomes.ts";
-import type { Producer } from "../../decisions/producers.ts";
 import type { RefusalCode } from "../../decisions/refusals.ts";
 import type { LimitClass, Merge } from "../../settings/settings.ts";
 import type { AttentionUsage } from "../attention/admit.ts";
@@ -35,8 +34,10 @@ export interface Source extends Pick<Detail, "kind" | "ref" | "name"> {
   signed?: Signing;
 }
 
+/** Where a setting's value comes from. */
 export type SettingSource = "distribution-default" | "operator-local-config" | "operator-envelope";
 
+/** One source's value for a setting, and whether it applies. */
 export interface SettingLayer {
   source: SettingSource;
   by?: Source;
@@ -51,8 +52,11 @@ export interface SettingLayer {
 export interface SettingEntry extends Detail<"setting"> {
   about: string;
   class: LimitClass;
+  /** How the values of several layers come to one. */
   merge: Merge;
+  /** The safe range, within which an envelope can set it. */
   range?: readonly [number, number];
+  /** Its value could hold a secret, and is not shown. */
   withheld: boolean;
   default?: unknown;
   /** What this engine's own settings ask for, if they ask. */
@@ -63,6 +67,7 @@ export interface SettingEntry extends Detail<"setting"> {
   layers: SettingLayer[];
 }
 
+/** A limit that no setting or envelope moves. */
 export interface FixedLimitEntry extends Detail<"fixed-limit"> {
   about: string;
   class: LimitClass;
@@ -70,6 +75,7 @@ export interface FixedLimitEntry extends Detail<"fixed-limit"> {
   source: "distribution-default";
 }
 
+/** Where a declaration or an activation stands. */
 export type Lifecycle = Standing | "session-active" | "expired" | "quarantined";
 
 interface Held<Kind extends string> extends Detail<Kind> {
@@ -80,6 +86,7 @@ interface Held<Kind extends string> extends Detail<Kind> {
   expiresAt?: string;
 }
 
+/** A signed declaration, such as an envelope or a guard, and its terms. */
 export interface DeclarationEntry
   extends Held<"envelope" | "guard" | "derived-set" | "attention-budget" | "registry-selection"> {
   /** An operator's own has a revision, and a package's has a generation. */
@@ -88,11 +95,14 @@ export interface DeclarationEntry
   terms: Readonly<Record<string, unknown>>;
 }
 
-export interface ProducerEntry extends Detail<"producer">, Pick<Producer, "backend" | "mode" | "priority"> {
+/** A table or a piece of code that answers a hook. */
+export interface ProducerEntry extends Detail<"producer">, Pick<Contribution, "backend" | "mode"> {
+  priority: number;
   hook: string;
   generation: string;
 }
 
+/** One activation of a package. */
 export interface GenerationEntry extends Held<"generation"> {
   number: number;
   package: string;
@@ -102,6 +112,7 @@ export interface GenerationEntry extends Held<"generation"> {
   producers: ProducerEntry[];
 }
 
+/** An installed package, active or not. */
 export interface PackageEntry extends Detail<"package"> {
   version?: string;
   state: "ready" | "quarantined";
@@ -110,18 +121,22 @@ export interface PackageEntry extends Detail<"package"> {
   installedAt: string;
 }
 
+/** A change from one activation to another. */
 export interface TransitionEntry extends Detail<"transition"> {
   state: TransitionState;
 }
 
+/** The key of an operator, or of an author whose packages are trusted. */
 export interface KeyEntry extends Detail<"operator" | "trust-root"> {
   key: string;
 }
 
+/** Safe mode, and who turned it on. */
 export interface SafeModeEntry extends Detail<"safe-mode"> {
   signed: Signing;
 }
 
+/** A stored policy record that no longer verifies. */
 export interface DamageEntry extends Detail<"damage"> {
   position: number;
   code?: RefusalCode;
@@ -136,6 +151,7 @@ export interface Verdict {
   summary: string;
 }
 
+/** One use of a hook: what each producer answered, and what came of it. */
 export interface DecisionEntry extends Detail<"decision">, Verdict {
   hook: Hook;
   at: string;
@@ -147,6 +163,7 @@ export interface DecisionEntry extends Detail<"decision">, Verdict {
   contributions: (Pick<Contribution, "ref" | "mode" | "ms"> & Verdict)[];
 }
 
+/** A hook, the producers that answer it, and how it has been used. */
 export interface HookEntry extends Detail<"hook"> {
   about: string;
   class: HookClass;
@@ -159,6 +176,7 @@ export interface HookEntry extends Detail<"hook"> {
   last?: DecisionEntry;
 }
 
+/** One refusal, and the rules behind it. */
 export interface RefusalEntry extends Detail<"refusal"> {
   code: RefusalCode;
   boundary: string;
@@ -173,6 +191,7 @@ export interface RefusalEntry extends Detail<"refusal"> {
   decision?: DecisionEntry;
 }
 
+/** A refusal code, and how often it has been given. */
 export interface RefusalCodeEntry extends Detail<"refusal-code"> {
   status: number;
   count: number;
@@ -187,6 +206,7 @@ export interface NoticeEntry extends Detail<"security-notice"> {
   count: number;
 }
 
+/** The budget for asking the operator, and how much of it is used. */
 export interface AttentionEntry extends Detail<"attention"> {
   budget?: Source;
   /** Counted only under a budget. */
@@ -199,19 +219,24 @@ export interface SectionRow extends Omit<Detail, "kind"> {
   terms?: Readonly<Record<string, string | number | boolean>>;
 }
 
+/** The rows of the registries' and the peers' sections. */
 export type SectionRows = Partial<Record<"registries" | "peers", SectionRow[]>>;
 
+/** A registry's entry, or a peer. */
 export type SectionEntry = SectionRow & Detail<"registry" | "peer">;
 
+/** The registries or the peers, as an inspection lists them. */
 export interface Section {
   available: boolean;
   entries: SectionEntry[];
 }
 
+/** The limits that this release comes with, by their digest. */
 export interface DefaultsEntry extends Detail<"defaults"> {
   digest: string;
 }
 
+/** Anything in the operator's policy that can be shown or explained. `kind` tells which. */
 export type Entry =
   | SettingEntry
   | FixedLimitEntry

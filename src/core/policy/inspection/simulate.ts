@@ -29,6 +29,7 @@ export interface Simulation {
   digest: string;
   /** Whether its authors are trusted, as they must be before it is installed. */
   trusted: boolean;
+  /** How many recorded decisions were put to the package. */
   replayed: number;
   /** Older offers that there was no time for. */
   skipped: number;
