@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { databaseFile, prefer } from "../policy/stage.ts";
-import { eventually, gate } from "../server/support.ts";
+import { clientOf, eventually, gate, problem } from "../server/support.ts";
 import { answer, op } from "../support/harness.ts";
 import { governing, rule, table } from "../support/policy.ts";
 import { scratch } from "../support/scratch.ts";
@@ -222,4 +222,14 @@ test.each([
   await eventually(() => expect(nodes.calls()).toBe(1));
   expect((await interrupt(run, nodes)).status).toBe(status);
   await eventually(async () => expect(await nodes.bob.engine.workspaces()).toMatchObject([{ unfinished }]));
+});
+
+test("the serving node's own clients can neither resume nor cancel a peer's room", async () => {
+  const { bob, hold } = await pair();
+  await hold();
+  const [{ name: workspace }] = await bob.engine.workspaces();
+  const { act } = clientOf("http://localhost", bob.app.request, { authorization: "Bearer unused" });
+  const [{ id }] = (await act("undertaking.list", {}, { workspace })).undertakings;
+  for (const action of ["undertaking.resume", "undertaking.cancel"])
+    expect(await act(action, { id }, { workspace })).toEqual(problem(409, "held-by-peer"));
 });

@@ -10,6 +10,7 @@ import type {
   UndertakingRun,
   Workspace,
 } from "../../core/api.ts";
+import { refusal } from "../../core/contracts/result.ts";
 import { Tally } from "./load.ts";
 import { faultOf, type Log } from "./log.ts";
 
@@ -33,6 +34,14 @@ export const KINDS = {
   },
 };
 export type Kind = keyof typeof KINDS;
+
+/** The turns that this node takes for a peer are listed too, but only that peer's requests move them. */
+const isOurs = (kind: string): kind is Kind => Object.hasOwn(KINDS, kind);
+
+function resumerOf({ id, kind }: Undertaking): (typeof KINDS)[Kind]["resume"] {
+  if (isOurs(kind)) return KINDS[kind].resume;
+  throw refusal(409, "held-by-peer", `${id} is a room that a peer holds.`, "Resume or cancel it on that peer's node.");
+}
 
 /** The runs that the server has set going. They go on whether or not a client is watching. */
 export class Runs {
@@ -72,7 +81,8 @@ export class Runs {
   async #carryOnAround(conversation: Workspace): Promise<void> {
     if (!conversation.worker.includes("-")) return;
     const around = (await this.#engine.undertakings(conversation)).find(
-      ({ ending, passages }) => !ending && passages.some(({ worker }) => worker === conversation.worker),
+      ({ kind, ending, passages }) =>
+        isOurs(kind) && !ending && passages.some(({ worker }) => worker === conversation.worker),
     );
     if (around) await this.carryOn(conversation, around);
   }
@@ -90,16 +100,18 @@ export class Runs {
     return this.#underWay.has(`${name}/${id}`);
   }
 
-  async carryOn(workspace: Workspace, { id, kind }: Undertaking): Promise<void> {
+  async carryOn(workspace: Workspace, undertaking: Undertaking): Promise<void> {
+    const [{ id }, resume] = [undertaking, resumerOf(undertaking)];
     if (!this.isUnderWay(workspace, id))
-      await this.undertake(workspace, (watching) => KINDS[kind as Kind].resume(this.#engine, workspace, id, watching));
+      await this.undertake(workspace, (watching) => resume(this.#engine, workspace, id, watching));
   }
 
   /** Gives the status that it ended with. */
-  async cancel(workspace: Workspace, { id, kind }: Undertaking): Promise<number> {
+  async cancel(workspace: Workspace, undertaking: Undertaking): Promise<number> {
+    const [{ id }, resume] = [undertaking, resumerOf(undertaking)];
     const run =
       this.#underWay.get(`${workspace.name}/${id}`) ??
-      (await KINDS[kind as Kind].resume(this.#engine, workspace, id, { signal: AbortSignal.abort() }));
+      (await resume(this.#engine, workspace, id, { signal: AbortSignal.abort() }));
     return (await run.cancel()).status;
   }
 

@@ -11,7 +11,7 @@ import { sizeOf } from "../settings/limits.ts";
 import type { Settings } from "../settings/settings.ts";
 import { leastOf } from "../undertakings/budget.ts";
 import type { Undertaking } from "../undertakings/record.ts";
-import { type Passage, Stage } from "../undertakings/stage.ts";
+import { chargeOf, type Passage, Stage } from "../undertakings/stage.ts";
 import type { Session } from "../workers/session.ts";
 import type { Handle } from "../workspace/handle.ts";
 import { boundAs } from "./home.ts";
@@ -61,8 +61,7 @@ async function chargeOthers(key: string, { passages }: Undertaking, stage: Stage
     const worker = await session.worker(name);
     const others = worker.state.loops.filter(({ prompts }) => !prompts.some(({ id }) => id === key));
     if (others.some(({ ending }) => !ending)) await worker.cancel();
-    for (const { requests, delegated, modelTurns: turns, activeMs } of others)
-      stage.charge({ requests: [...requests, ...delegated], turns, activeMs });
+    for (const loop of others) stage.charge(chargeOf(loop));
   }
 }
 

@@ -54,7 +54,7 @@ export interface Follower {
   emit(event: RunEvent<unknown> | EntryEvent): void;
 }
 
-const chargeOf = ({ requests, delegated, modelTurns, activeMs }: Loop): Charge => ({
+export const chargeOf = ({ requests, delegated, modelTurns, activeMs }: Loop): Charge => ({
   requests: [...requests, ...delegated],
   turns: modelTurns,
   activeMs,
