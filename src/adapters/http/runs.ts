@@ -1,6 +1,7 @@
 import type {
   Engine,
   FlowDefinition,
+  Problem,
   RoomDefinition,
   Run,
   RunOptions,
@@ -16,6 +17,9 @@ import { faultOf, type Log } from "./log.ts";
 
 /** No connection has to outlast a question, so a loop pauses at one and any instance can take the answer. */
 const WATCHING = { pauseToAsk: true, questions: true };
+
+/** Of more stopped flows and rooms than this, the oldest no longer say why. */
+const KEPT_REASONS = 1_000;
 
 type Starting = Promise<UndertakingRun<unknown>>;
 
@@ -50,6 +54,8 @@ export class Runs {
   readonly #log: Log;
   /** Flows and rooms, by workspace and id. */
   readonly #underWay = new Map<string, UndertakingRun<unknown>>();
+  /** Why each last stopped short. The journal has that only for one that has ended. */
+  readonly #reasons = new Map<string, Problem>();
 
   constructor(engine: Engine, log: Log) {
     this.tally = new Tally("runs under way", engine.settings.maxRuns);
@@ -92,8 +98,19 @@ export class Runs {
     const run = await start(WATCHING);
     const key = `${workspace.name}/${run.id}`;
     this.#underWay.set(key, this.#track({ name: workspace.name, worker: run.id }, run));
-    void run.result.then(() => this.#underWay.get(key) === run && this.#underWay.delete(key));
+    this.#reasons.delete(key);
+    void run.result.then(({ problem, reason = problem }) => {
+      if (this.#underWay.get(key) !== run) return;
+      this.#underWay.delete(key);
+      if (reason) this.#reasons.set(key, reason);
+      const [oldest = ""] = this.#reasons.keys();
+      if (this.#reasons.size > KEPT_REASONS) this.#reasons.delete(oldest);
+    });
     return run.id;
+  }
+
+  whyStopped({ name }: Workspace, id: string): Problem | undefined {
+    return this.#reasons.get(`${name}/${id}`);
   }
 
   isUnderWay({ name }: Workspace, id: string): boolean {

@@ -4,6 +4,7 @@ import { type Problem, refusal } from "../contracts/result.ts";
 import type { Emission, WorkerFact } from "../journal/facts.ts";
 import { rowAddress } from "../journal/rows.ts";
 import { LOG_HEADING, ROW_SEPARATOR } from "../log/sent.ts";
+import { ASIDE_SYSTEM } from "../loop/inference.ts";
 import type { Storage } from "../ports/storage.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { weightOf } from "../text/characters.ts";
@@ -39,6 +40,8 @@ export interface SentRow {
 
 /** What a model was sent on one turn, and what came back. */
 export interface TurnView extends Omit<TurnSummary, "usage"> {
+  /** It was a single call, which has no rows: `tail` is its prompt. */
+  single?: true;
   system: { text: string; weight: number };
   rows: SentRow[];
   /** The sections after the log. */
@@ -49,22 +52,38 @@ export interface TurnView extends Omit<TurnSummary, "usage"> {
 
 type Place = Pick<TurnSummary, "loop" | "turn">;
 
+const nameOf = ({ loop, turn }: Place): string => `${loop}/${turn}`;
+
 /** A worker's own facts, each with the turn that it falls in. `workspace` is the id that it is stored under. */
 async function* placed(storage: Storage, id: WorkerId): AsyncGenerator<[WorkerFact, Place, WorkerState]> {
   for await (const { state, facts } of replay(storage, id))
     for await (const fact of facts) yield [fact, { loop: state.loops.length, turn: state.loop?.turns ?? 0 }, state];
 }
 
+const weighed = (text: string): { text: string; weight: number } => ({ text, weight: weightOf(text.length) });
+
+type Sent = Omit<TurnView, keyof Place | "responses">;
+
+/** A single call stores no packet. Its reply has the question; a request that failed has only its loop's prompts. */
+function singleCall(fact: WorkerFact, { loop }: WorkerState): Sent | undefined {
+  if (fact.type !== "response" || !loop?.terms.single) return undefined;
+  const system = [ASIDE_SYSTEM.text, loop.terms.instructions].filter(Boolean).join("\n\n");
+  const tail = fact.question ?? loop.prompts.map(({ text }) => text).join("\n\n");
+  const weight = weightOf(system.length + tail.length);
+  return { single: true, weight, system: weighed(system), rows: [], tail: weighed(tail) };
+}
+
 export async function turnsOf(storage: Storage, id: WorkerId): Promise<TurnSummary[]> {
   const turns: (Omit<TurnSummary, "usage"> & { requests: RequestAccounting[] })[] = [];
-  for await (const [fact, place] of placed(storage, id)) {
+  for await (const [fact, place, state] of placed(storage, id)) {
     if (fact.type === "packet") turns.push({ ...place, weight: fact.weight, budget: fact.budget, requests: [] });
-    else if (fact.type === "response") turns.at(-1)?.requests.push(fact.accounting);
+    const [call, last] = [singleCall(fact, state), turns.at(-1)];
+    if (call && last && nameOf(last) === nameOf(place)) last.weight = call.weight;
+    else if (call) turns.push({ ...place, weight: call.weight, requests: [] });
+    if (fact.type === "response") turns.at(-1)?.requests.push(fact.accounting);
   }
   return turns.map(({ requests, ...turn }) => ({ ...turn, usage: billOf(requests) }));
 }
-
-const weighed = (text: string): { text: string; weight: number } => ({ text, weight: weightOf(text.length) });
 
 /** A packet is stored as a change to the last, which may be another worker's, so its rows are read out of its text. */
 function sentRows({ sent, log }: WorkerState): SentRow[] {
@@ -84,9 +103,12 @@ function sentRows({ sent, log }: WorkerState): SentRow[] {
 export async function viewTurn(storage: Storage, id: WorkerId, name: string): Promise<TurnView> {
   let view: TurnView | undefined;
   for await (const [fact, place, state] of placed(storage, id)) {
-    const isWanted = `${place.loop}/${place.turn}` === name;
+    const isWanted = nameOf(place) === name;
     if (view && !isWanted) break;
-    if (fact.type === "response" && !fact.aside) view?.responses.push({ ...fact.emission, problem: fact.problem });
+    const call = isWanted && singleCall(fact, state);
+    if (call) view = { ...place, ...call, responses: view?.responses ?? [] };
+    if (fact.type === "response" && (call || !fact.aside))
+      view?.responses.push({ ...fact.emission, problem: fact.problem });
     if (fact.type !== "packet" || !isWanted) continue;
     view = {
       ...place,

@@ -20,7 +20,8 @@ async function openLatest(): Promise<Result<unknown>> {
   if (!listed.ok) return listed;
   const [latest] = latestFirst(listed.value.workspaces);
   const found = latest ? ok(latest) : await act("workspace.attach");
-  if (found.ok) location.replace(hrefOf({ workspace: found.value.name }));
+  // A link may have been followed meanwhile.
+  if (found.ok && !route.value.workspace) location.replace(hrefOf({ workspace: found.value.name }));
   return found;
 }
 

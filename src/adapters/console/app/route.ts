@@ -12,6 +12,9 @@ export interface Route {
 
 export const MAIN = "main";
 
+/** The page of flows and rooms. */
+export const FLOWS = "flows";
+
 export const hrefOf = (route: Route): string =>
   `#/?${new URLSearchParams(Object.entries(route).filter(([, value]) => value !== undefined))}`;
 
@@ -34,3 +37,7 @@ export const go = (to: Route): void => location.assign(hrefOf(to));
 
 /** A link to somewhere else in the workspace that is open. */
 export const hrefHere = (change: Route): string => hrefOf({ ...route.value, at: undefined, ...change });
+
+export const hrefOfUndertaking = (id?: string): string => hrefHere({ worker: undefined, page: FLOWS, at: id });
+
+export const hrefOfConversation = (worker: string): string => hrefHere({ worker, page: undefined });

@@ -41,7 +41,7 @@ function pageBefore(log: LogRow[], before: string, limit: number): { rows: LogRo
 }
 
 /** A bill with the number of its requests in place of the list, which grows with every turn. */
-const brief = ({ requests, ...totals }: Accounting): object => ({
+export const brief = ({ requests, ...totals }: Accounting): object => ({
   ...totals,
   requests: requests.length,
   unpriced: requests.filter(({ outcome, cost }) => outcome === "response" && dollarsOf(cost) === undefined).length,

@@ -5,6 +5,7 @@ import { Name, Terms } from "../input.ts";
 import { checkResumer, runOptions } from "../narrowing.ts";
 import { KINDS, type Kind } from "../runs.ts";
 import { type Action, action, type Scene } from "./action.ts";
+import { billsOf, loopOf, outlineOf, saidIn } from "./undertaking-views.ts";
 
 const { openPaths: _paths, childSelector: _child, ...TERMS } = Terms.entries;
 
@@ -58,14 +59,35 @@ export const UNDERTAKING_ACTIONS: Record<string, Action> = {
   "room.run": starting("room", "Opens a `room`"),
   "undertaking.list": action(
     "workspace",
-    "Gives its flows and rooms as `undertakings`, each with its `entries`, its `passages`, any `ending`, and whether it is `running`",
-    {},
-    async (_, workspace, { engine, runs }) => ({
-      undertakings: (await engine.undertakings(workspace)).map(({ terms: _terms, ...shown }) => ({
-        ...shown,
-        running: runs.isUnderWay(workspace, shown.id),
-      })),
+    "Gives its flows and rooms as `undertakings`, each with its `state`, `entries`, `passages`, any `ending`, and whether it is `running`. With `brief`, nothing that was said",
+    { brief: v.optional(v.boolean()) },
+    async ({ brief }, workspace, scene) => ({
+      undertakings: await Promise.all(
+        (await scene.engine.undertakings(workspace)).map(async (one) => ({
+          ...(await outlineOf(one, workspace, scene)),
+          ...(!brief && { ...saidIn(one), elsewhere: one.elsewhere }),
+        })),
+      ),
     }),
+  ),
+  "undertaking.read": action(
+    "workspace",
+    "Gives the one with this `id`, with its `usage` and each passage's. With `after`, the number of entries that the client has, only later ones and no `subject`",
+    { id: Name, after: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))) },
+    async ({ id, after }, workspace, scene) => {
+      const one = await named(id, workspace, scene);
+      return { ...(await outlineOf(one, workspace, scene)), ...saidIn(one, after), ...(await billsOf(one, workspace)) };
+    },
+  ),
+  "passage.read": action(
+    "workspace",
+    "Gives the `content` that the passage with this `key` made, in the flow or room with this `id`",
+    { id: Name, key: Name },
+    async ({ id, key }, workspace, scene) => {
+      const passage = (await named(id, workspace, scene)).passages.find((one) => one.key === key);
+      if (!passage) throw refusal(404, "not-found", `${id} has no passage ${key}.`);
+      return { content: loopOf(key, await workspace.loops(passage.worker))?.content };
+    },
   ),
   "undertaking.resume": action(
     "workspace",

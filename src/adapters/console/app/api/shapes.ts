@@ -10,6 +10,7 @@ import type {
   ProposedFile,
   TurnSummary,
   TurnView,
+  Undertaking,
   WorkerSummary,
   WorkspaceInfo,
 } from "../../../../core/api.ts";
@@ -37,7 +38,27 @@ export interface Status extends Progress {
   workers: WorkerSummary[];
 }
 
+/** A flow or a room, less all that was said in it. */
+export interface Outline extends Pick<Undertaking, "id" | "kind" | "name" | "at" | "passages"> {
+  state: Exclude<Status["state"], "idle" | "parked"> | "ended";
+  /** Its ending's, or else 202. */
+  status: number;
+  reason?: Problem;
+}
+
+export type Passage = Undertaking["passages"][number] & { status: number; usage: Bill };
+
+export interface Account extends Outline, Pick<Undertaking, "subject" | "entries" | "ending"> {
+  passages: Passage[];
+  usage: Bill;
+}
+
 export interface Results {
+  "undertaking.list": { undertakings: Outline[] };
+  "undertaking.read": Account;
+  "undertaking.resume": { id: string };
+  "undertaking.cancel": { status: number };
+  "passage.read": { content?: string };
   "workspace.list": { workspaces: WorkspaceInfo[] };
   "workspace.attach": WorkspaceInfo;
   "workspace.create": WorkspaceInfo;

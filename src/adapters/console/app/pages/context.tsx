@@ -42,9 +42,10 @@ interface PartProps {
   note?: string;
   part: { text: string; weight: number };
   heaviest: number;
+  startsOpen?: boolean;
 }
 
-function Part({ title, note, part: { text, weight }, heaviest }: PartProps): JSX.Element {
+function Part({ title, note, part: { text, weight }, heaviest, startsOpen }: PartProps): JSX.Element {
   const summary = (
     <>
       <span class="subject">
@@ -58,7 +59,9 @@ function Part({ title, note, part: { text, weight }, heaviest }: PartProps): JSX
   );
   return (
     <li class="operation">
-      <Fold summary={summary}>{() => <Code text={text.trim()} />}</Fold>
+      <Fold summary={summary} startsOpen={startsOpen}>
+        {() => <Code text={text.trim()} />}
+      </Fold>
     </li>
   );
 }
@@ -77,18 +80,22 @@ function RowPart({ row, heaviest }: { row: SentRow; heaviest: number }): JSX.Ele
   return <Part title={title} note={note} part={row} heaviest={heaviest} />;
 }
 
-function Packet({ view: { weight, budget, system, rows, tail, responses } }: { view: TurnView }): JSX.Element {
+function Packet({ view: { single, weight, budget, system, rows, tail, responses } }: { view: TurnView }): JSX.Element {
   const heaviest = [system, tail, ...rows].reduce((most, part) => Math.max(most, part.weight), 1);
   return (
     <>
-      <Figures
-        figures={{
-          Weight: count(weight),
-          "Of the budget": share(weight, budget),
-          Rows: count(rows.length),
-          Folded: count(rows.filter(isFolded).length),
-        }}
-      />
+      {single ? (
+        <p class="quiet">A single call, with no tools and no log.</p>
+      ) : (
+        <Figures
+          figures={{
+            Weight: count(weight),
+            "Of the budget": share(weight, budget),
+            Rows: count(rows.length),
+            Folded: count(rows.filter(isFolded).length),
+          }}
+        />
+      )}
       <div class="captions" aria-hidden="true">
         <span>Sent, in order</span>
         <span>Weight</span>
@@ -97,16 +104,18 @@ function Packet({ view: { weight, budget, system, rows, tail, responses } }: { v
         <Part title="System prompt" part={system} heaviest={heaviest} />
       </ol>
       <Some items={rows} first={300} noun="rows">
-        {(shown) => (
-          <ol class="operations">
-            {shown.map((row) => (
-              <RowPart key={row.address} row={row} heaviest={heaviest} />
-            ))}
-          </ol>
-        )}
+        {(shown) =>
+          shown.length > 0 && (
+            <ol class="operations">
+              {shown.map((row) => (
+                <RowPart key={row.address} row={row} heaviest={heaviest} />
+              ))}
+            </ol>
+          )
+        }
       </Some>
       <ol class="operations">
-        <Part title="Status and budget" part={tail} heaviest={heaviest} />
+        <Part title={single ? "Prompt" : "Status and budget"} startsOpen={single} part={tail} heaviest={heaviest} />
       </ol>
       <h2>What it replied</h2>
       {responses.length === 0 && <p class="quiet">No reply has come.</p>}

@@ -4,7 +4,7 @@ import { Scroller } from "../parts/scroller.tsx";
 import { Name, Words } from "../parts/text.tsx";
 import { Trouble, useAttempt } from "../parts/trouble.tsx";
 import { Requests } from "../requests/requests.tsx";
-import { hrefHere } from "../route.ts";
+import { hrefHere, hrefOfUndertaking } from "../route.ts";
 import { Activity } from "../transcript/activity.tsx";
 import { Composer } from "../transcript/composer.tsx";
 import { useScroll } from "../transcript/scroll.ts";
@@ -21,9 +21,10 @@ function Welcome(): JSX.Element {
   );
 }
 
-export function ConversationPage({ feed, rows, hasEarlier, status, requests }: PageProps): JSX.Element {
+export function ConversationPage({ feed, rows, hasEarlier, status, requests, undertakings }: PageProps): JSX.Element {
   const [scroll, earlier] = [useScroll(), useAttempt()];
   const { thread = "" } = feed.subject;
+  const around = undertakings?.find(({ passages }) => passages.some(({ worker }) => worker === thread));
   return (
     <>
       <Scroller label="Conversation" view={scroll.ref}>
@@ -56,7 +57,15 @@ export function ConversationPage({ feed, rows, hasEarlier, status, requests }: P
           </button>
         </div>
       )}
-      {feed.isThread ? (
+      {around ? (
+        <p class="composer quiet">
+          This is part of the {around.kind}{" "}
+          <a href={hrefOfUndertaking(around.id)}>
+            <Name text={around.name} />
+          </a>
+          , which gives it its prompts.
+        </p>
+      ) : feed.isThread ? (
         <Composer feed={feed} isBusy={status.state !== "idle"} onSent={scroll.follow} />
       ) : (
         <p class="composer quiet">

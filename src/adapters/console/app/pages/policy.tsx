@@ -117,7 +117,7 @@ function Attention({ attention }: Pick<Inspection, "attention">): JSX.Element {
 function Overview({ all }: { all: Inspection }): JSX.Element {
   const { decisive, health, defaults, generations, peers, registries, audit } = all;
   const isLive = ({ state }: { state: string }): boolean => ["active", "session-active", "quarantined"].includes(state);
-  const declared = [...all.guards, ...all.derived];
+  const declared = [...all.guards, ...all.derived, ...all.selections];
   const ended = [...generations, ...all.envelopes, ...declared, ...all.budgets].filter((one) => !isLive(one));
   const folded: Record<string, Detail[]> = {
     Refusals: all.refusals,
@@ -144,7 +144,7 @@ function Overview({ all }: { all: Inspection }): JSX.Element {
       <Part title="Differences from the defaults" details={all.differences} none="There are none." />
       <Attention attention={all.attention} />
       <Part title="Packages" details={generations.filter(isLive)} none="None is active." />
-      <Part title="Guards and derived sets" details={declared.filter(({ inForce }) => inForce)} />
+      <Part title="Guards, derived sets and registry selections" details={declared.filter(({ inForce }) => inForce)} />
       <Part title="Peers" details={peers.entries} none={peers.available ? "There are none." : "Unavailable."} />
       <h2>More</h2>
       <div class="folds">

@@ -1,7 +1,19 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Problem, Result } from "../../../../core/api.ts";
-import { Words } from "./text.tsx";
+import { hrefHere } from "../route.ts";
+import { Name, Words } from "./text.tsx";
+
+/** For a Problem that policy caused: its code, which leads to the explanation, where it was refused and by what. */
+const Citation = ({ problem: { code, boundary, source } }: { problem: Problem }): JSX.Element | null =>
+  code && boundary ? (
+    <span class="citation">
+      <a href={hrefHere({ page: "policy", at: String(code) })}>
+        <Name text={String(code)} />
+      </a>
+      <Name text={` at ${boundary}${source ? `, by ${source}` : ""}`} />
+    </span>
+  ) : null;
 
 /** A Problem's cause, and its fix. `isNews` has a screen reader announce it. */
 export const Trouble = ({ problem, isNews }: { problem?: Problem; isNews?: boolean }): JSX.Element | null =>
@@ -13,6 +25,7 @@ export const Trouble = ({ problem, isNews }: { problem?: Problem; isNews?: boole
           <Words text={problem.recovery} />
         </span>
       )}
+      <Citation problem={problem} />
     </p>
   ) : null;
 

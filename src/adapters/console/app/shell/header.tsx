@@ -4,18 +4,10 @@ import type { Status } from "../api/shapes.ts";
 import { cost } from "../format.ts";
 import { PAGES } from "../pages/index.ts";
 import type { Page } from "../pages/page.ts";
+import { STATES } from "../parts/state.tsx";
 import { Name, plain } from "../parts/text.tsx";
 import { hrefHere } from "../route.ts";
 import { labelOf } from "./names.ts";
-
-const STATES: Record<Status["state"], string> = {
-  idle: "Idle",
-  running: "Working",
-  elsewhere: "Working",
-  asking: "Needs you",
-  parked: "Paused",
-  stopped: "Paused",
-};
 
 interface Props {
   workspace: string;
@@ -38,14 +30,22 @@ export function Header({ workspace, worker, page, status, children }: Props): JS
       <div class="title">
         {children}
         <h1>
-          <Name text={label} /> <span class="quiet">/</span> <Name text={worker} />
+          <Name text={label} />
+          {!page.isOfWorkspace && (
+            <>
+              {" "}
+              <span class="quiet">/</span> <Name text={worker} />
+            </>
+          )}
         </h1>
-        <p class="bill">
-          {model && <Name text={model} />}
-          {status && Number(status.usage.costUsd) > 0 && <span>{cost(status.usage)}</span>}
-        </p>
+        {!page.isOfWorkspace && (
+          <p class="bill">
+            {model && <Name text={model} />}
+            {status && Number(status.usage.costUsd) > 0 && <span>{cost(status.usage)}</span>}
+          </p>
+        )}
         <p class={`state ${state}`} role="status">
-          {status && (
+          {status && !(page.isOfWorkspace && state === "idle") && (
             <>
               <span class={`dot ${state}`} /> {STATES[state]}
             </>

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Feed } from "../api/feed.ts";
 import { useAction } from "../api/use-action.ts";
+import { undertakingChanges } from "../api/use-undertaking.ts";
 import { useCell } from "../cell.ts";
 import { PAGES } from "../pages/index.ts";
 import { Trouble } from "../parts/trouble.tsx";
@@ -11,7 +12,7 @@ import { Header } from "./header.tsx";
 import { focusOn } from "./keys.ts";
 import { Sidebar } from "./sidebar.tsx";
 
-const LIST_EVERY_MS = 30_000;
+const [LIST_EVERY_MS, OUTLINE_EVERY_MS] = [30_000, 10_000];
 
 export function Shell({ route, workspace }: { route: Route; workspace: string }): JSX.Element {
   const { worker = MAIN, at } = route;
@@ -30,6 +31,11 @@ export function Shell({ route, workspace }: { route: Route; workspace: string })
   // The tree stays in place, and keeps the focus, while another of its workers loads.
   const tree = useMemo(() => ({ workers: status?.workers ?? [] }), [workspace]);
   if (status) tree.workers = status.workers;
+
+  const changes = [useCell(undertakingChanges), useTicks(OUTLINE_EVERY_MS), status?.state ?? "idle"];
+  const version = JSON.stringify([...changes, tree.workers.length, tree.workers.filter(({ live }) => live)]);
+  const outlined = useAction("undertaking.list", { brief: true }, { workspace }, version);
+  const undertakings = outlined?.ok ? outlined.value.undertakings : undefined;
 
   // On a narrow screen the list of workspaces takes the page's place.
   const [isListing, setListing] = useState(false);
@@ -54,11 +60,16 @@ export function Shell({ route, workspace }: { route: Route; workspace: string })
           </svg>
         </button>
       </Header>
-      <Sidebar workspaces={listed?.ok ? listed.value.workspaces : []} workers={tree.workers} route={route} />
+      <Sidebar
+        workspaces={listed?.ok ? listed.value.workspaces : []}
+        workers={tree.workers}
+        undertakings={undertakings ?? []}
+        route={route}
+      />
       <main>
         <Trouble problem={problem} isNews />
         {status ? (
-          <page.View key={`${workspace} ${worker}`} {...state} {...{ feed, status, at }} />
+          <page.View key={`${workspace} ${worker}`} {...state} {...{ feed, status, undertakings, at }} />
         ) : (
           !problem && <p class="loading">Loading…</p>
         )}

@@ -4,8 +4,9 @@ import type { CommandProgress } from "../../../../core/api.ts";
 import { plural } from "../../../../core/text/characters.ts";
 import type { Loop, Row, Status } from "../api/shapes.ts";
 import { cost, turnName } from "../format.ts";
+import { Answer } from "../parts/answer.tsx";
 import { Fold } from "../parts/fold.tsx";
-import { Markdown } from "../parts/markdown.tsx";
+import { endingWord } from "../parts/state.tsx";
 import { Name, Words } from "../parts/text.tsx";
 import { Trouble } from "../parts/trouble.tsx";
 import { hrefHere } from "../route.ts";
@@ -46,12 +47,11 @@ const Steps = ({ steps, running }: { steps: Step[]; running: Running }): JSX.Ele
 );
 
 function Ending({ loop: { status, problem, usage } }: { loop: Loop }): JSX.Element {
-  const word = status === 200 ? "Done" : status === 499 ? "Cancelled" : "Failed";
   const bill = usage.requests === 0 ? [] : [plural(usage.requests, "request"), usage.costUsd !== null && cost(usage)];
   return (
     <div class="entry">
       {status !== 499 && <Trouble problem={problem} />}
-      <p class="ending">{[word, ...bill].filter(Boolean).join(" · ")}</p>
+      <p class="ending">{[endingWord(status), ...bill].filter(Boolean).join(" · ")}</p>
     </div>
   );
 }
@@ -70,7 +70,7 @@ function drawn(entry: Entry, running: Running): JSX.Element {
       return (
         <div class={`entry ${entry.kind}`}>
           {entry.kind === "speech" ? <TurnLink turn={turnName(entry.row)} /> : <Sender row={entry.row} />}
-          <Markdown text={entry.row.body?.text ?? ""} />
+          <Answer text={entry.row.body?.text ?? ""} />
         </div>
       );
     case "survey":
