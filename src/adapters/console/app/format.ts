@@ -1,3 +1,4 @@
+import { plural } from "../../../core/text/characters.ts";
 import type { Bill } from "./api/shapes.ts";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
@@ -24,6 +25,12 @@ export const dollars = (amount: number): string =>
 
 export const cost = ({ costUsd, unpriced }: Bill): string =>
   costUsd === null ? UNKNOWN : `${unpriced > 0 ? "≥ " : ""}${dollars(Number(costUsd))}`;
+
+export const lineOf = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" · ");
+
+/** How many requests were made and what they cost, as far as there is anything to say. */
+export const billed = (usage: Bill): string[] =>
+  usage.requests === 0 ? [] : [plural(usage.requests, "request"), ...(usage.costUsd === null ? [] : [cost(usage)])];
 
 export const cacheShare = ({ inputTokenDetails, inputTokens }: Bill): string =>
   share(inputTokenDetails?.cacheReadTokens, inputTokens);

@@ -7,6 +7,7 @@ import { MAIN } from "../route.ts";
 import { act, type Input, run, type Subject } from "./client.ts";
 import { type Draft, draftAfter } from "./draft.ts";
 import type { Reply, Request, Row, ServerEvent, Status } from "./shapes.ts";
+import { undertakingChanges } from "./use-undertaking.ts";
 
 const PAGE_ROWS = 100;
 /** The least time between two looks, and how long one may be put off while nothing changes. */
@@ -67,6 +68,11 @@ export class Feed {
   open(): () => void {
     const { signal } = this.#closed;
     for (const name of ["focus", "online"]) addEventListener(name, () => this.#nudge(), { signal });
+    // A flow or a room that has moved on has started or ended some of the workspace's workers.
+    signal.addEventListener(
+      "abort",
+      undertakingChanges.listen(() => this.#nudge()),
+    );
     void this.#keepUp();
     return () => this.#closed.abort();
   }

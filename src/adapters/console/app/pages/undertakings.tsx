@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
-import { plural } from "../../../../core/text/characters.ts";
 import { act } from "../api/client.ts";
 import type { Account, Outline } from "../api/shapes.ts";
 import { useUndertaking } from "../api/use-undertaking.ts";
-import { ago, cost } from "../format.ts";
+import { ago, billed, lineOf } from "../format.ts";
 import { Scroller } from "../parts/scroller.tsx";
 import { Some } from "../parts/some.tsx";
 import { Standing } from "../parts/state.tsx";
@@ -11,7 +10,6 @@ import { Name } from "../parts/text.tsx";
 import { Trouble, useAttempt } from "../parts/trouble.tsx";
 import { hrefOfConversation, hrefOfUndertaking } from "../route.ts";
 import { Flow } from "../undertakings/flow.tsx";
-import { lineOf } from "../undertakings/parts.tsx";
 import { Room } from "../undertakings/room.tsx";
 import type { PageProps } from "./page.ts";
 
@@ -82,9 +80,7 @@ function One({ workspace, id }: { workspace?: string; id: string }): JSX.Element
             <Name text={name} /> <span class="badge">{kind}</span>
           </h2>
           <p class="quiet">
-            <Name
-              text={lineOf(id, ago(at), plural(usage.requests, "request"), usage.costUsd !== null && cost(usage))}
-            />
+            <Name text={lineOf(id, ago(at), ...billed(usage))} />
           </p>
         </div>
         <div role="status">

@@ -20,20 +20,16 @@ export function Shell({ route, workspace }: { route: Route; workspace: string })
   useLayoutEffect(() => feed.open(), [feed]);
   const state = useCell(feed.state);
   const { status, problem } = state;
-  const listed = useAction(
-    "workspace.list",
-    {},
-    {},
-    [workspace, status?.state ?? "idle", useTicks(LIST_EVERY_MS)].join(),
-  );
+  const changes = [workspace, status?.state ?? "idle", useCell(undertakingChanges)].join();
+  const listed = useAction("workspace.list", {}, {}, [changes, useTicks(LIST_EVERY_MS)].join());
   const page = PAGES.find(({ id }) => id === route.page) ?? PAGES[0];
 
   // The tree stays in place, and keeps the focus, while another of its workers loads.
   const tree = useMemo(() => ({ workers: status?.workers ?? [] }), [workspace]);
   if (status) tree.workers = status.workers;
 
-  const changes = [useCell(undertakingChanges), useTicks(OUTLINE_EVERY_MS), status?.state ?? "idle"];
-  const version = JSON.stringify([...changes, tree.workers.length, tree.workers.filter(({ live }) => live)]);
+  const live = tree.workers.filter(({ live }) => live).map(({ name }) => name);
+  const version = [changes, useTicks(OUTLINE_EVERY_MS), tree.workers.length, ...live].join();
   const outlined = useAction("undertaking.list", { brief: true }, { workspace }, version);
   const undertakings = outlined?.ok ? outlined.value.undertakings : undefined;
 

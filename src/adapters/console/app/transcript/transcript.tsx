@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { CommandProgress } from "../../../../core/api.ts";
-import { plural } from "../../../../core/text/characters.ts";
 import type { Loop, Row, Status } from "../api/shapes.ts";
-import { cost, turnName } from "../format.ts";
+import { billed, lineOf, turnName } from "../format.ts";
 import { Answer } from "../parts/answer.tsx";
 import { Fold } from "../parts/fold.tsx";
 import { endingWord } from "../parts/state.tsx";
@@ -47,11 +46,10 @@ const Steps = ({ steps, running }: { steps: Step[]; running: Running }): JSX.Ele
 );
 
 function Ending({ loop: { status, problem, usage } }: { loop: Loop }): JSX.Element {
-  const bill = usage.requests === 0 ? [] : [plural(usage.requests, "request"), usage.costUsd !== null && cost(usage)];
   return (
     <div class="entry">
       {status !== 499 && <Trouble problem={problem} />}
-      <p class="ending">{[endingWord(status), ...bill].filter(Boolean).join(" · ")}</p>
+      <p class="ending">{lineOf(endingWord(status), ...billed(usage))}</p>
     </div>
   );
 }

@@ -6,13 +6,14 @@ import type { Binding } from "../../../../core/registries/entry.ts";
 import { plural } from "../../../../core/text/characters.ts";
 import type { Account } from "../api/shapes.ts";
 import { useAction } from "../api/use-action.ts";
+import { lineOf } from "../format.ts";
 import { Answer } from "../parts/answer.tsx";
 import { Fold } from "../parts/fold.tsx";
 import { Some } from "../parts/some.tsx";
 import { Name, Words } from "../parts/text.tsx";
 import { Loaded } from "../parts/trouble.tsx";
 import { route } from "../route.ts";
-import { Card, decider, lineOf } from "./parts.tsx";
+import { Card, decider } from "./parts.tsx";
 
 type Settled = ProductRecord | Verdict | { refused: string };
 
@@ -27,8 +28,9 @@ function purposeOf(step: Step): string {
     case "repeat":
       return `goes back to ${step.from}, at most ${plural(Number(step.times), "time")}${step.while ? `, while ${step.while}` : ""}`;
     case "offer":
+      return `makes an offer for ${step["hook/id"]}`;
     case "decision":
-      return `for ${step["hook/id"]}`;
+      return `asks policy to ${step["hook/id"]}`;
     case "fan-in":
       return `${step.strategy} of ${step.among.join(", ")}`;
     case "finish":
@@ -58,11 +60,17 @@ function Visit({ account, step, name }: { account: Account; step: Step; name: st
   const settled = account.entries.find(({ key }) => key === name)?.value as Settled | undefined;
   const passage = account.passages.find(({ key }) => key === name);
   const honour = (account.ending?.details as FlowDetails | undefined)?.product === name && "The product";
-  const outcome = settled && <Name text={outcomeOf(settled)} />;
+  const outcome = settled && outcomeOf(settled);
   return (
     <Card {...{ account, passage, honour }} title={name} note={purposeOf(step)} isSettled={settled !== undefined}>
-      {outcome && <p class="quiet">{outcome}</p>}
-      {outcome && passage && <Fold summary="Text">{() => <Text id={account.id} product={name} />}</Fold>}
+      {outcome && !passage && (
+        <p class="quiet">
+          <Name text={outcome} />
+        </p>
+      )}
+      {settled && passage && (
+        <Fold summary={<Name text={lineOf("Text", outcome)} />}>{() => <Text id={account.id} product={name} />}</Fold>
+      )}
     </Card>
   );
 }

@@ -4,7 +4,7 @@ import { useLayoutEffect, useMemo } from "preact/hooks";
 import { Feed } from "../api/feed.ts";
 import type { Account, Passage } from "../api/shapes.ts";
 import { useCell } from "../cell.ts";
-import { cost } from "../format.ts";
+import { cost, lineOf } from "../format.ts";
 import { Standing } from "../parts/state.tsx";
 import { Name } from "../parts/text.tsx";
 import { hrefOfConversation, route } from "../route.ts";
@@ -12,8 +12,6 @@ import { Activity } from "../transcript/activity.tsx";
 
 export const decider = (source: string): string =>
   source === "operator" ? "the operator's policy" : "the distribution's default";
-
-export const lineOf = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" · ");
 
 /** A passage's words as they stream. */
 function Live({ worker }: { worker: string }): JSX.Element | null {

@@ -3,10 +3,10 @@ import { useMemo } from "preact/hooks";
 import type { Subject } from "../../../../core/rooms/play.ts";
 import type { Award, Floor, RoomDetails, RoomEntry, Ruling } from "../../../../core/rooms/record.ts";
 import type { Account } from "../api/shapes.ts";
-import { dollars, share } from "../format.ts";
+import { dollars, lineOf, share } from "../format.ts";
 import { Answer } from "../parts/answer.tsx";
 import { Name, Words } from "../parts/text.tsx";
-import { Card, decider, lineOf } from "./parts.tsx";
+import { Card, decider } from "./parts.tsx";
 
 type Of<Kind> = Extract<RoomEntry, { is: Kind }>;
 
@@ -30,7 +30,7 @@ function Participants({ account }: { account: Account }): JSX.Element {
           const kind = mode === "loop" ? "a loop" : "single calls";
           return (
             <div key={id}>
-              <dt>
+              <dt class="participant">
                 <Name text={id} />
               </dt>
               <dd>
