@@ -3,6 +3,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
+import { finish, flowOf, passage } from "../flows/steps.ts";
 import { LAUNCH } from "../support/cli.ts";
 import { answer, op } from "../support/harness.ts";
 import { quote } from "./pty.mjs";
@@ -40,6 +41,44 @@ test("/undo, /rewind, /fork and /new move the files and the model's memory", asy
   await terminal.say("Hello", "Blank.");
   expect(server.requests[7].user).not.toContain("Make b");
   await terminal.say("/cost", /custom\/local +8 requests; \d+ tokens in/);
+});
+
+test("run --continue, resume, cancel, log and undo take up the branch that was being had", async () => {
+  const { root, server, model, converse, shell } = await desk([
+    answer("Noted."),
+    answer("Noted too."),
+    "A flow's product.",
+    op("EDIT (a.txt) <1>", "uno"),
+    answer("Translated."),
+    op("sh", "touch late"),
+  ]);
+  const terminal = await converse(["--workspace", "w"]);
+  await terminal.say("Remember apples", "Noted.");
+  await terminal.say("/new", "A new conversation.");
+  await terminal.say("Remember pears", "Noted too.");
+  terminal.send("/quit");
+  await terminal.exited;
+  async function piped(...args: string[]) {
+    const command = shell(`${FENCELINE} ${args.map(quote).join(" ")} </dev/null 2>&1 | cat; echo over`);
+    await command.sees(/^over$/m);
+    return command.raw();
+  }
+  const first = () => readFileSync(join(root, "a.txt"), "utf8").split("\n")[0];
+
+  // Its passage is the newest conversation, but no branch.
+  writeFileSync(join(root, "flow.json"), JSON.stringify(flowOf([passage("only"), finish("only")])));
+  expect(await piped("flow", "run", "flow.json", "Go", "--workspace", "w", ...model)).toContain("A flow's product.");
+  expect(await piped("run", "--continue", "Translate", ...model)).toMatch(/branch chat-2.*resume --workspace/s);
+  expect(server.requests[3].user).toContain("pears");
+  expect(server.requests[3].user).not.toContain("apples");
+  expect(await piped("resume", "--approve", "accept", ...model)).toContain("Translated.");
+  expect(first()).toBe("uno");
+  expect(await piped("log")).toContain("Remember pears");
+  await piped("undo");
+  expect(first()).toBe("one");
+  expect(await piped("run", "--continue", "Again", ...model)).toContain("resume --workspace");
+  expect(await piped("cancel")).not.toContain("fenceline:");
+  expect(await piped("resume")).toContain("no unfinished loop");
 });
 
 test("/members, /skills and /mcp list and change what the model has; /help and /quit", async () => {

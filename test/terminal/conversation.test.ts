@@ -1,6 +1,9 @@
+import { once } from "node:events";
 import { existsSync, readFileSync, statSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished } from "vitest";
 import { answer, op } from "../support/harness.ts";
 import { desk, FENCELINE, KEY, test } from "./support.ts";
 
@@ -137,4 +140,22 @@ test("in a pipe the answer is exactly its text, and there is no conversation", a
   expect(readFileSync(join(root, "out"), "utf8")).toBe("# A **plain** answer\n");
   expect(terminal.text()).toMatch(/Usage: fenceline.*A conversation needs a terminal/s);
   expect(terminal.raw()).not.toContain("\x1b[?");
+});
+
+test("indexing shows its progress, and can be cancelled", async () => {
+  // It answers only for the query, so the index stays unfinished.
+  const embeddings = createServer(async (request, response) => {
+    if ((await text(request)).includes("retry"))
+      response.end(JSON.stringify({ data: [{ index: 0, embedding: [1, 0] }] }));
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => embeddings.close().closeAllConnections());
+  await once(embeddings, "listening");
+  const embedder = { name: "slow", baseUrl: `http://127.0.0.1:${embeddings.address().port}/v1` };
+  const { converse } = await desk([op("FIND (*.txt) ~retry delay")], { tree: { "a.txt": "one\n", "b.txt": "two\n" } });
+  const terminal = await converse(["--set", `embedder=${JSON.stringify(embedder)}`]);
+  terminal.send("Search");
+  await terminal.sees(/Indexing ┄+ 0 of 2/);
+  terminal.type(KEY.ctrlC);
+  await terminal.sees("Cancelled.");
+  await terminal.loses("Indexing");
 });

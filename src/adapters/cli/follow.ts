@@ -35,7 +35,7 @@ export async function watch(
     if (event.type === "end") break;
     if (flags.json) printJson(event);
     else if (event.type === "entry") showEntry?.(event);
-    else showEvent(event);
+    else showEvent(event, workspace.worker);
     if (event.type !== "proposal" && event.type !== "question") continue;
     void run.result.then(() => over.abort());
     if (event.type === "question") {

@@ -43,17 +43,17 @@ export const isRoutine = ({ origin, tags = [], op, operands, status }: LogRow): 
 export const noticeText = ({ kind, level, message }: Notice): string | undefined =>
   UNSHOWN_NOTICES.has(kind) ? undefined : paint(level === "info" ? "dim" : "yellow", visible(message));
 
-function showRow(row: LogRow, worker: string): void {
+function showRow(row: LogRow, worker: string, conversation: string): void {
   if (isRoutine(row)) return;
-  const who = worker === "main" ? "" : paint("cyan", `${worker}: `);
+  const who = worker === conversation ? "" : paint("cyan", `${worker}: `);
   const asked = `${visibleLine(row.op)} ${subjectOf(row)}`.trimEnd();
   say(isReply(row) ? who + visible(row.body?.text ?? "") : `  ${who}${asked}  ${outcomeOf(row)}`.trimEnd());
   const output = row.facts?.source ? row.body?.text.split("\n").slice(-OUTPUT_LINES) : undefined;
   if (output) say(paint("dim", indented(output.map((line) => clip(line, 200)).join("\n"))));
 }
 
-export function showEvent(event: RunEvent): void {
-  if (event.type === "row") showRow(event.row, event.worker);
+export function showEvent(event: RunEvent, conversation: string): void {
+  if (event.type === "row") showRow(event.row, event.worker, conversation);
   const remark = event.type === "notice" && noticeText(event.notice);
   if (remark) say(`  ${remark}`);
 }

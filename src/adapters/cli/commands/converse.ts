@@ -1,6 +1,6 @@
 import { describeBill } from "../../../core/accounting/describe.ts";
 import { homeOf } from "../../host/places.ts";
-import { conversationsOf } from "../conversation/branches.ts";
+import { newestBranch } from "../branch.ts";
 import { Conversation } from "../conversation/conversation.ts";
 import { userEnvironment } from "../environment.ts";
 import { misuse } from "../flags.ts";
@@ -20,9 +20,7 @@ export function converse(invocation: Invocation): Promise<number> {
       const { model: spec, baseUrl, proposals } = engine.settings;
       const model = replay ? "a recording" : typeof spec === "object" ? spec.name : spec;
       if (baseUrl && !model) throw misuse("A base URL needs a model.", "Add --model with the server's name for it.");
-      const opened = await workspaceFor(engine, flags, "conversation");
-      // After a rewind or a fork, the newest conversation is the one that was being had.
-      const workspace = await opened.conversation((await conversationsOf(opened)).at(-1) ?? opened.worker);
+      const workspace = await newestBranch(engine, await workspaceFor(engine, flags, "conversation"));
       const conversation = new Conversation({ engine, workspace, env, model, terms: askedTerms(flags, engine) });
 
       const root = `${workspace.root}/`.replace(`${homeOf(env)}/`, (home, at) => (at === 0 ? "~/" : home)).slice(0, -1);

@@ -8,8 +8,10 @@ import type { Requiem } from "../../../core/history/requiem.ts";
 import { rowPattern } from "../../../core/log/select.ts";
 import { clip, plural } from "../../../core/text/characters.ts";
 import { attempt, reasonOf } from "../../system/errors.ts";
+import { newestBranch } from "../branch.ts";
 import { misuse } from "../flags.ts";
 import { earlierWorkspace, type Invocation, withEngine } from "../invocation.ts";
+import { citation } from "../problems.ts";
 import { print, printJson, say, visible } from "../terminal.ts";
 
 export const describeUndo = ({ restored, skipped, commands }: UndoReport): string[] => [
@@ -23,7 +25,8 @@ export const describeUndo = ({ restored, skipped, commands }: UndoReport): strin
 export const undo = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags } = invocation;
-    const report = await (await earlierWorkspace(engine, flags, "work")).undo({ after: flags.after });
+    const workspace = await newestBranch(engine, await earlierWorkspace(engine, flags, "work"));
+    const report = await workspace.undo({ after: flags.after });
     if (flags.json) printJson(report);
     else describeUndo(report).forEach(print);
     return report.skipped.length > 0 ? 1 : 0;
@@ -32,7 +35,8 @@ export const undo = (invocation: Invocation): Promise<number> =>
 export const log = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags, words } = invocation;
-    const workspace = await earlierWorkspace(engine, flags, flags.worker ? "any" : "work");
+    const found = await earlierWorkspace(engine, flags, flags.worker ? "any" : "work");
+    const workspace = flags.worker ? found : await newestBranch(engine, found);
     const path = (words[0] ?? "").replace(/^log:\/+/, "");
     const worker = flags.worker ?? ((await workspace.loops()).length > 0 ? undefined : "client");
     const rows = (await workspace.log(worker)).filter(unwrap(rowPattern(path)).matches);
@@ -44,7 +48,11 @@ export const log = (invocation: Invocation): Promise<number> =>
       else print(`${formatRow(row.op === "ops" && !words[0] ? { ...row, body: undefined } : row)}\n\n`);
     }
     for (const { loop, status, problem } of loops)
-      say(visible(`loop ${loop}: ${status === 202 ? "unfinished" : status} ${problem?.detail ?? ""}`.trimEnd()));
+      say(
+        visible(
+          `loop ${loop}: ${status === 202 ? "unfinished" : status}${problem ? ` ${problem.detail}${citation(problem)}` : ""}`,
+        ),
+      );
     if (loops.length > 0) say(describeBill(billOf(loops.flatMap(({ usage }) => usage.requests))));
     return 0;
   });

@@ -7,11 +7,12 @@ import { READ_ONLY } from "../../../core/authority/policy.ts";
 import { refusal } from "../../../core/contracts/result.ts";
 import { RecordedReply, type Recording } from "../../../core/history/recording.ts";
 import { replayModel } from "../../testing/index.ts";
+import { newestBranch, unfinishedBranch } from "../branch.ts";
 import { readJsonFile } from "../config.ts";
 import type { Setting } from "../conversation/work.ts";
 import { derivedName, type Flags, misuse } from "../flags.ts";
 import { follow } from "../follow.ts";
-import { earlierWorkspace, type Invocation, withEngine, workspaceFor } from "../invocation.ts";
+import { type Invocation, withEngine, workspaceFor } from "../invocation.ts";
 import { canAsk, canDraw, readStdin } from "../terminal.ts";
 
 /** `played` is what a resumed loop has had already. */
@@ -66,7 +67,7 @@ export async function run(invocation: Invocation): Promise<number> {
   return withEngine(
     invocation,
     async (engine) => {
-      const workspace = await workspaceFor(engine, flags, "conversation");
+      const workspace = await newestBranch(engine, await workspaceFor(engine, flags, "conversation"));
       const terms = askedTerms(flags, engine);
       return show(() => workspace.run(prompt, terms), { workspace, policy: "review", terms }, flags);
     },
@@ -77,7 +78,7 @@ export async function run(invocation: Invocation): Promise<number> {
 export const resume = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
     const { flags } = invocation;
-    const workspace = await earlierWorkspace(engine, flags, "unfinished", false);
+    const workspace = await unfinishedBranch(engine, flags, false);
     // `--approve` decides proposals and `--read-only` binds this process. Other terms must be the loop's own.
     const { proposals: _proposals, capabilities: _capabilities, ...terms } = askedTerms(flags, engine);
     const model = flags.replay ? replayed(flags, await engine.recording(workspace.name)) : terms.model;
@@ -90,7 +91,7 @@ export const resume = (invocation: Invocation): Promise<number> =>
 
 export const cancel = (invocation: Invocation): Promise<number> =>
   withEngine(invocation, async (engine) => {
-    const workspace = await earlierWorkspace(engine, invocation.flags, "unfinished");
+    const workspace = await unfinishedBranch(engine, invocation.flags, true);
     await workspace.cancel();
     // Another process may have finished it while this one waited for the lease.
     if ((await workspace.loops()).at(-1)?.status === 499) return 0;

@@ -1,15 +1,12 @@
 import type { UndoReport, Workspace } from "../../../core/api.ts";
 import { refusal } from "../../../core/contracts/result.ts";
 import { clip, oneLine } from "../../../core/text/characters.ts";
+import { conversationsOf } from "../branch.ts";
 import { describeUndo } from "../commands/history.ts";
 import { paint, visibleLine } from "../terminal.ts";
 import { matching } from "../tui/menu.ts";
 import { remark } from "../view/blocks.ts";
 import type { Conversation } from "./conversation.ts";
-
-/** The workspace's conversations, oldest first. */
-export const conversationsOf = async (workspace: Workspace): Promise<string[]> =>
-  (await workspace.workers()).filter(({ name, parent }) => !parent && name !== "client").map(({ name }) => name);
 
 function tell({ ui }: Conversation, report: UndoReport): void {
   for (const line of describeUndo(report)) ui.print(remark(line, line.startsWith("left alone") ? "yellow" : "dim"));
@@ -21,7 +18,7 @@ export async function undo(conversation: Conversation, after: string): Promise<v
 
 export async function fork(conversation: Conversation, name: string): Promise<void> {
   const { workspace, ui } = conversation;
-  const exists = (await conversationsOf(workspace)).includes(name);
+  const exists = (await conversationsOf(workspace)).some((one) => one.name === name);
   const next = await (exists ? workspace.conversation(name) : workspace.fork({ name: name || undefined }));
   await conversation.enter(next);
   const what = exists ? "" : ", a copy of the conversation on the same files";

@@ -1,15 +1,14 @@
 import process from "node:process";
 import type { Engine, RequestAccounting, Run, RunOptions, RunResult, Workspace } from "../../../core/api.ts";
-import { messageOf } from "../../../core/contracts/result.ts";
 import { deferred, serial } from "../../../core/contracts/waiting.ts";
 import type { Environment } from "../../system/programs.ts";
+import { conversationsOf } from "../branch.ts";
 import { EXIT } from "../outcome.ts";
-import { problemText } from "../problems.ts";
+import { errorText, problemText } from "../problems.ts";
 import { paint } from "../terminal.ts";
 import { Ui } from "../tui/ui.ts";
 import * as blocks from "../view/blocks.ts";
 import { Status } from "../view/status.ts";
-import { conversationsOf } from "./branches.ts";
 import { inputHistory } from "./history.ts";
 import { chooseModel } from "./models.ts";
 import { isSlashCommand, runSlashCommand, suggestCommands } from "./slash.ts";
@@ -85,7 +84,9 @@ export class Conversation {
 
   /** Every request of the workspace, whichever of its conversations made it. */
   async #requests(): Promise<RequestAccounting[]> {
-    const loops = await Promise.all((await conversationsOf(this.workspace)).map((name) => this.workspace.loops(name)));
+    const loops = await Promise.all(
+      (await conversationsOf(this.workspace)).map(({ name }) => this.workspace.loops(name)),
+    );
     return loops.flat().flatMap(({ usage }) => usage.requests);
   }
 
@@ -118,7 +119,7 @@ export class Conversation {
   #attend(job: () => Promise<void>): void {
     void this.#inTurn(async () => {
       this.#isOccupied = true;
-      await job().catch((error) => this.ui.print(blocks.remark(messageOf(error), "red")));
+      await job().catch((error) => this.ui.print(blocks.remark(errorText(error), "red")));
       this.#isOccupied = false;
       this.ui.refresh();
     });

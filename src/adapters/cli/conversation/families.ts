@@ -1,7 +1,9 @@
 import * as v from "valibot";
 import { wordsOf } from "../../../core/authority/prefixes.ts";
 import { parseJson } from "../../../core/contracts/json.ts";
+import { Problem } from "../../../core/contracts/result.ts";
 import { misuse } from "../flags.ts";
+import { citation } from "../problems.ts";
 import { paint, visibleLine } from "../terminal.ts";
 import { columns } from "../tui/layout.ts";
 import { remark } from "../view/blocks.ts";
@@ -12,7 +14,7 @@ const Entry = v.object({
   alias: v.string(),
   state: Text,
   summary: Text,
-  problem: v.optional(v.object({ detail: v.string() })),
+  problem: v.optional(Problem),
   definition: v.optional(v.unknown()),
 });
 type Entry = v.InferOutput<typeof Entry>;
@@ -51,7 +53,7 @@ function describe({ state, summary, problem, definition }: Entry): string {
   const colour = state === "active" ? "green" : problem ? "red" : "dim";
   return [
     state && paint(colour, visibleLine(state)),
-    visibleLine(problem?.detail ?? summary ?? ""),
+    visibleLine(problem ? problem.detail + citation(problem) : (summary ?? "")),
     definition !== undefined && paint("dim", visibleLine(JSON.stringify(definition))),
   ]
     .filter(Boolean)

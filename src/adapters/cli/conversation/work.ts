@@ -7,9 +7,9 @@ import type {
   RunResult,
   Workspace,
 } from "../../../core/api.ts";
-import { messageOf } from "../../../core/contracts/result.ts";
 import { deferred, serial } from "../../../core/contracts/waiting.ts";
 import { decide, policyOn } from "../answers.ts";
+import { errorText } from "../problems.ts";
 import type { Ui } from "../tui/ui.ts";
 import { Activity, TICK_MS } from "../view/activity.ts";
 import * as blocks from "../view/blocks.ts";
@@ -72,7 +72,7 @@ export class Work {
   }
 
   #complain(error: unknown): void {
-    this.#setting.ui.print(blocks.remark(messageOf(error), "red"));
+    this.#setting.ui.print(blocks.remark(errorText(error), "red"));
   }
 
   #withdrawAll(): void {

@@ -14,6 +14,8 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const [LIVE_ROWS, OUTPUT_ROWS, KEPT_CHARS] = [16, 4, 4_000];
 /** Drawing a long response takes at most this share of the time. */
 const PREVIEW_SHARE = 0.1;
+/** A response is reported with its turn's rows, so after this much silence a slow operation may be what is at work. */
+const SILENCE_MS = 2_000;
 
 interface Command {
   row: LogRow;
@@ -37,6 +39,7 @@ export class Activity {
   #reasoning = "";
   #text = "";
   #preview = { rows: [] as string[], of: "", staleAt: 0 };
+  #heardAt = 0;
   #lead = "";
   #lastSource = "";
   /** What it is doing that a notice told of, until the next event. */
@@ -52,6 +55,7 @@ export class Activity {
     if (event.type === "dropped") this.#print(remark(`${plural(event.count, "event")} came too fast to be shown.`));
     if (!("worker" in event)) return;
     const child = event.worker === this.#conversation ? undefined : event.worker;
+    if (!child && (event.type === "text" || event.type === "reasoning")) this.#heardAt = Date.now();
     if (event.type !== "output") this.#progress = undefined;
     if (event.type === "row") this.#takeRow(event.row, child);
     else if (event.type === "notice") this.#takeNotice(event.notice, child);
@@ -144,7 +148,8 @@ export class Activity {
   #doing(): string {
     if (this.isCancelling) return "Cancelling";
     if (this.#progress) return this.#progress();
-    if (this.#text || this.#reasoning) return this.#text ? "Writing" : "Thinking";
+    if ((this.#text || this.#reasoning) && Date.now() - this.#heardAt < SILENCE_MS)
+      return this.#text ? "Writing" : "Thinking";
     return this.#children.size > 0 ? `Waiting for ${speaker([...this.#children].join(", ")).trimEnd()}` : "Working";
   }
 
