@@ -149,9 +149,6 @@ function queued(client: Driver, path: string, timeoutMs: number): Connection {
     path,
     enqueue,
     read: (statements) => enqueue((queries) => queries.read(statements)),
-    // A script is one call into the driver where a read is many, but it can answer only by failing: this is not JSON.
-    lacksRecords: async (condition) =>
-      (await enqueue((queries) => queries.script(`SELECT json(key || '}') FROM records WHERE ${condition}`))).ok,
     write: (statements, sync) => enqueue((queries) => queries.write(statements, sync)),
     close: () => (closing ??= finish()),
   };

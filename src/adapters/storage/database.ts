@@ -28,7 +28,5 @@ export interface Database extends Queries {
   path: string;
   /** Runs `job` once the jobs before it have finished. */
   enqueue<T>(job: (queries: Queries) => Promise<Result<T>>): Promise<Result<T>>;
-  /** True if `records` is sure to have no row that meets the condition. Only where that costs much less to learn than a read. */
-  lacksRecords?(condition: string): Promise<boolean>;
   close(): Promise<void>;
 }

@@ -30,8 +30,5 @@ export const JOURNAL: Schema = {
 export const keyAt = (stream: string, position: string): string =>
   `(SELECT (id << 32) + ${position} FROM streams WHERE name = ${stream})`;
 
-/** SQL that picks the records of a stream from a position on. Both arguments are SQL. */
-export const streamFrom = (stream: string, position: string): string =>
-  `key BETWEEN ${keyAt(stream, position)} AND ${keyAt(stream, "0xffffffff")}`;
-
-export const STREAM_FROM = streamFrom("?1", "?2");
+/** SQL that picks the records of stream `?1` from position `?2` on. */
+export const STREAM_FROM = `key BETWEEN ${keyAt("?1", "?2")} AND ${keyAt("?1", "0xffffffff")}`;

@@ -9,7 +9,7 @@ import { groupCommits, type PackedAppend } from "./commits.ts";
 import type { Database, Rows } from "./database.ts";
 import type { Packing } from "./packing.ts";
 import { damaged, leaseLost, storageClosed } from "./problems.ts";
-import { STREAM_FROM, streamFrom } from "./schema.ts";
+import { STREAM_FROM } from "./schema.ts";
 
 /** A page ends at whichever it reaches first. A server refuses to send an answer of 10 MB. */
 const PAGE = { rows: 1000, bytes: 2 << 20 };
@@ -38,8 +38,6 @@ const textOf = (column: Value | undefined): string => decode(new Uint8Array(colu
 
 const sizeOf = (body: Value | undefined): number =>
   typeof body === "string" ? body.length : (body as ArrayBuffer).byteLength;
-
-const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 const ownerOf = (stream: string): string => `stream ${stream}`;
 
@@ -90,8 +88,6 @@ function callsOn(database: Database, packing: Packing, store: BlobStore | undefi
   }
 
   async function read(stream: string, position: number, limit = Infinity): Promise<Result<string[]>> {
-    // Whoever asks for one record is mostly asking whether there is any.
-    if (limit === 1 && (await database.lacksRecords?.(streamFrom(literal(stream), String(position))))) return ok([]);
     const records: string[] = [];
     for (;;) {
       const args = [stream, BigInt(position + records.length), BigInt(Math.min(PAGE.rows, limit - records.length))];
