@@ -30,7 +30,8 @@ export const byRole = (...values: string[]) => ({
 
 /** Whose turn a prompt calls, and which. A bid is turn 0. */
 export function cueIn(prompt: string) {
-  const [, speaker, turn = 0] = [...prompt.matchAll(/You are ([a-z-]+)\. (?:This is turn (\d+)|Do not)/g)].at(-1) ?? [];
+  const [, speaker, turn = 0] =
+    [...prompt.matchAll(/You speak as "([a-z-]+)"\. (?:This is the room's turn (\d+)|Do not)/g)].at(-1) ?? [];
   return { speaker, turn: Number(turn) };
 }
 

@@ -86,6 +86,14 @@ describe("a participant", () => {
     ]);
   });
 
+  test("that is a loop begins with the project's files and its AGENTS.md, even after a bid", async () => {
+    const { hold, model } = await cast(undefined, { tree: { "AGENTS.md": "Money is cents.\n", "cart.js": "" } });
+    await hold({ ...looping(), "bids/role": "implementer" });
+    const [bid, turn] = model.packets;
+    expect(bid.system).not.toContain("plain text");
+    expect(turn.user).toMatch(/"path":"cart\.js".*Money is cents\./s);
+  });
+
   test("that is a loop is sent each thing once", async () => {
     const { hold, model } = await cast(({ turn }) => ({ 3: verdict(null), 6: verdict(null), 9: verdict(7) })[turn]);
     expect((await hold(looping())).content).toBe("implementer says 7");

@@ -2,7 +2,7 @@ import { isOutside } from "../address/address.ts";
 import { decode, withoutBom } from "../text/encoding.ts";
 import type { Checkout } from "./checkout.ts";
 
-const NAME = "AGENTS.md";
+export const AGENTS = "AGENTS.md";
 const MAX_BYTES = 1024 * 1024;
 
 export const GENERATED = "_plurnk/";
@@ -15,8 +15,9 @@ export const FOLDER_INSTRUCTIONS = `${GENERATED}instructions/`;
  */
 export async function readInstructions(checkout: Checkout): Promise<Map<string, string>> {
   const { files, repository } = checkout.root;
-  const isInstructions = (path: string): boolean => path === NAME || (path.endsWith(`/${NAME}`) && !isOutside(path));
-  const untracked = repository?.status?.untracked ?? [NAME];
+  const isInstructions = (path: string): boolean =>
+    path === AGENTS || (path.endsWith(`/${AGENTS}`) && !isOutside(path));
+  const untracked = repository?.status?.untracked ?? [AGENTS];
   const tracked = await repository?.tracked();
   const known = [checkout.members, tracked?.ok ? tracked.value : [], untracked];
   const paths = new Set(known.flatMap((list) => list.filter(isInstructions)));
@@ -28,7 +29,7 @@ export async function readInstructions(checkout: Checkout): Promise<Map<string, 
     const { realPath } = place.value;
     const bytes = realPath === path || checkout.has(realPath) ? await files.read(realPath) : undefined;
     const text = bytes?.ok ? withoutBom(decode(bytes.value)) : "";
-    if (text) instructions.set(path === NAME ? PROJECT_INSTRUCTIONS : FOLDER_INSTRUCTIONS + path, text);
+    if (text) instructions.set(path === AGENTS ? PROJECT_INSTRUCTIONS : FOLDER_INSTRUCTIONS + path, text);
   }
   return instructions;
 }

@@ -28,7 +28,8 @@ function questionOf({ loop, self }: LoopContext): string {
 /** The turn's reply. Without one, the loop has been ended or set aside. */
 async function ask(context: LoopContext): Promise<Emission | undefined> {
   const { loop, routes, signal } = context;
-  const system = { text: [ASIDE_SYSTEM.text, loop.terms.instructions].filter(Boolean).join("\n\n") };
+  const opening = loop.terms.output ? "You have no tools." : ASIDE_SYSTEM.text;
+  const system = { text: [opening, loop.terms.instructions].filter(Boolean).join("\n\n") };
   const tail = questionOf(context);
   const weight = weightOf(system.text.length + tail.length);
   const outcome = await callModel({ packet: { system, log: [], tail }, weight, routes, step: 0 }, context);

@@ -1,7 +1,7 @@
-import { parse, render } from "../../parser/index.ts";
+import { parse, render, type Statement } from "../../parser/index.ts";
 import { below } from "../address/globs.ts";
 import { admit } from "../authority/policy.ts";
-import { FOLDER_INSTRUCTIONS, GENERATED, PROJECT_INSTRUCTIONS } from "../checkout/instructions.ts";
+import { AGENTS, FOLDER_INSTRUCTIONS, GENERATED, PROJECT_INSTRUCTIONS } from "../checkout/instructions.ts";
 import type { Context } from "../effects/context.ts";
 import { demandsOf } from "../operations/demands.ts";
 
@@ -29,15 +29,21 @@ export function turnZero(context: Context): string {
     checkout?.members.length && block(`FIND (*)${page} <!-- project files -->`),
     shared.paths.length && block("FIND (worker:///*) <!-- shared entries -->"),
   ];
+  const admitted = (program: string): Statement[] =>
+    parse(program, { tier: "program" }).statements.filter(
+      (statement) => admit(authority, ...demandsOf(statement, context)).ok,
+    );
+  // A loop that may not use worker://, such as a room's, reads the file itself.
+  const instructions = [`worker://~/${PROJECT_INSTRUCTIONS}`, ...(checkout?.has(AGENTS) ? [AGENTS] : [])]
+    .map((target) => block(`READ (${target}) <1,-1> <!-- the project's AGENTS.md -->`))
+    .find((read) => admitted(read).length > 0);
   const blocks = [
     block("NOTE", "Look around first, then take up the prompt."),
     block("COPY (prompt:///1/1) (worker://~/prompts.md) <-1>"),
     ...(settings.filesItems === 0 ? [] : surveys),
     holds(FOLDER_INSTRUCTIONS) &&
       block(`FIND (worker://~/${FOLDER_INSTRUCTIONS}**) <!-- READ one before working in its folder -->`),
-    generated.get(PROJECT_INSTRUCTIONS) &&
-      block(`READ (worker://~/${PROJECT_INSTRUCTIONS}) <1,-1> <!-- the project's AGENTS.md -->`),
+    generated.get(PROJECT_INSTRUCTIONS) && instructions,
   ];
-  const { statements } = parse(blocks.filter(Boolean).join(""), { tier: "program" });
-  return render(statements.filter((statement) => admit(authority, ...demandsOf(statement, context)).ok));
+  return render(admitted(blocks.filter(Boolean).join("")));
 }

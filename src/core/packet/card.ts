@@ -98,10 +98,12 @@ export function languageCard(abilities: Abilities): string {
     .join("\n\n");
 }
 
-export const resourceDirectory = ({ files, entries, shell, remotes }: Abilities): string =>
+export const resourceDirectory = ({ files, edits, entries, shell, remotes }: Abilities): string =>
   [
     files &&
-      "src/a.ts: a project file. You can read and edit only members: files that git tracks, that the user added, or that you created with an operation.",
+      (edits
+        ? "src/a.ts: a project file. You can read and edit only members: files that git tracks, that the user added, or that you created with an operation."
+        : "src/a.ts: a project file. You can read only members: files that git tracks, or that the user added."),
     entries && "worker:///x.md, worker://~/x.md: shared and private scratch text, never on disk.",
     shell && "sh:///1/2/3, sh:///1/2/3#stderr: a command's whole output.",
     "prompt:///1/1, ops:///1/2: a prompt; what you wrote in a turn.",

@@ -19,8 +19,8 @@ const lineOf = (value: object): string =>
 export const acceptable = (turns: readonly Turn[]): Turn[] => turns.filter(({ role }) => role !== CHAIR);
 
 function callOn(listener: Participant, turns: readonly Turn[], round: string): string {
-  const call = `You are ${idOf(listener)}. This is turn ${turns.length + 1}, in round ${round}.`;
-  if (listener.role !== CHAIR) return `${call} Answer with what you have to say, as plain text.`;
+  const call = `You speak as "${idOf(listener)}". This is the room's turn ${turns.length + 1}, in round ${round}.`;
+  if (listener.role !== CHAIR) return `${call} Your answer is what the others hear.`;
   const numbers = acceptable(turns).map(({ turn }) => turn);
   return `${call} ${numbers.length > 0 ? `The turns that you may accept: ${numbers.join(", ")}.` : "No turn can be accepted yet."}`;
 }
@@ -71,7 +71,8 @@ export class Hearing {
   }
 
   forBid(bidder: Participant): Promise<Result<string>> {
-    const call = `You are ${idOf(bidder)}. Do not answer the question yet: bid to be the room's ${bidder.role}.`;
+    const tools = bidder.mode === "loop" ? " If you win, you can then look at the project's files." : "";
+    const call = `You speak as "${idOf(bidder)}". Do not answer the question yet: bid to be the room's ${bidder.role}.${tools}`;
     return this.#prompt(bidder, true, [], call);
   }
 

@@ -70,7 +70,9 @@ const APART: CapabilityPolicy = { deny: [{ scheme: "worker" }] };
 
 /** The work that a cue asks for, whether the room is this node's or another's. */
 export function passageFor(cue: Cue & { limits?: Limits }, repertoire: Repertoire): Result<Passage> {
-  const { key, participant: actor, mode, prompt, wants, limits } = cue;
+  const { key, participant, mode, prompt, wants, limits } = cue;
+  // A bid is kept out of the bidder's own log, so a loop that wins still begins by looking around.
+  const actor = wants === "bid" ? `${participant}_bid` : participant;
   const capabilities = intersection([cue.capabilities ?? {}, APART]);
   const instructions = instructionsFor(cue, repertoire);
   if (!instructions.ok) return instructions;
