@@ -45,7 +45,7 @@ export interface RunOptions<Output = undefined> extends ResumeOptions<Output> {
   promptId?: string;
   /** Files to READ for the model along with the prompt. */
   openPaths?: string[];
-  /** This limit and the next three can only lower the settings of the same names. */
+  /** This limit and the next two can only lower the settings of the same names. */
   maxTurns?: number;
   maxCostUsd?: number | string;
   maxTokens?: number;
