@@ -35,7 +35,7 @@ export class RootRecords {
   }
 
   catchUp(): Promise<void> {
-    return this.#inTurn(() => this.#stream.catchUp(this.#storage));
+    return this.#inTurn(() => this.#stream.catchUp(this.#storage, this.#system));
   }
 
   append(facts: readonly RootFact[]): Promise<void> {
@@ -49,7 +49,7 @@ export class RootRecords {
           return facts.forEach(this.#stream.apply);
         }
         if (!isKind(stored.problem, "position-moved")) unwrap(stored);
-        await this.#stream.catchUp(this.#storage);
+        await this.#stream.catchUp(this.#storage, this.#system);
       }
     });
   }

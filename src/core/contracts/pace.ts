@@ -1,7 +1,7 @@
 import { waitFor } from "./waiting.ts";
 
 /** Just the clock and the timer of the `System` port. */
-type Clock = Parameters<typeof waitFor>[2] & { now(): number };
+export type Clock = Parameters<typeof waitFor>[2] & { now(): number };
 
 const STRETCH_MS = 25;
 
@@ -17,6 +17,29 @@ export function pacer(system: Clock): () => Promise<void> {
 
 /** A computation that yields wherever it may be put down for a moment. It is written once, and run either way below. */
 export type Job<T> = Generator<void, T>;
+
+/** How many cheap steps a job takes between two places where it may be put down. */
+const STEPS = 4096;
+
+/** Visits the indexes below `count`. */
+export function* eachIndex(count: number, visit: (index: number) => void): Job<void> {
+  const stretch = (from: number, to: number): void => {
+    for (let index = from; index < to; index++) visit(index);
+  };
+  for (let from = 0; from < count; from += STEPS) {
+    if (from > 0) yield;
+    stretch(from, Math.min(count, from + STEPS));
+  }
+}
+
+export function* filtered<T>(items: readonly T[], keeps: (item: T) => boolean): Job<T[]> {
+  const kept: T[] = [];
+  for (let from = 0; from < items.length; from += STEPS) {
+    if (from > 0) yield;
+    kept.push(...items.slice(from, from + STEPS).filter((item) => keeps(item)));
+  }
+  return kept;
+}
 
 export function atOnce<T>(job: Job<T>): T {
   for (;;) {

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { pacer } from "../contracts/pace.ts";
 import { isKind, refusal, unwrap } from "../contracts/result.ts";
 import type { WorkspaceFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
@@ -56,7 +57,7 @@ export class Directory {
 
   async load(id: string): Promise<WorkspaceState | undefined> {
     const state = new WorkspaceState(id);
-    await state.stream.catchUp(this.#storage);
+    await state.stream.catchUp(this.#storage, this.#system);
     return state.created && state;
   }
 
@@ -70,10 +71,11 @@ export class Directory {
   }
 
   async #loadEach(ids: readonly string[]): Promise<WorkspaceState[]> {
-    const states: WorkspaceState[] = [];
+    const [states, pace] = [[] as WorkspaceState[], pacer(this.#system)];
     for (let at = 0; at < ids.length; at += READS_AT_ONCE) {
       const some = await Promise.all(ids.slice(at, at + READS_AT_ONCE).map((id) => this.load(id)));
       states.push(...some.filter((state) => state !== undefined));
+      await pace();
     }
     return states;
   }

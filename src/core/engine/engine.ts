@@ -340,18 +340,18 @@ export class Engine {
 
   /** History as files. The last is `digest.json`. Nothing is redacted beyond what stored rows leave out. */
   async *digest(scope: HistoryScope = {}): AsyncIterable<ExportedFile> {
-    yield* digest(this.#ports.storage, await this.#byId(scope));
+    yield* digest(this.#ports, await this.#byId(scope));
   }
 
   /** Asks a model what helped and hindered each worker. This costs money, which the files account for. */
   async requiem(scope: HistoryScope = {}, model?: ModelChoice): Promise<ExportedFile[]> {
     const [known, route] = [await this.#byId(scope), unwrap(this.#routes.pick(model))];
-    return requiem(this.#ports.storage, known, route, this.settings, this.#governance);
+    return requiem(this.#ports, known, route, this.settings, this.#governance);
   }
 
   /** The model's side of a workspace's conversation, for `replayModel`. */
   async recording(workspace: string): Promise<Recording> {
-    return recordingOf(this.#ports.storage, { workspace: (await this.#existing(workspace)).id, worker: MAIN });
+    return recordingOf(this.#ports, { workspace: (await this.#existing(workspace)).id, worker: MAIN });
   }
 
   /** Stops commands, leaves unfinished loops to be resumed, and closes the database. */

@@ -6,11 +6,11 @@ import { type Row, rowAddress } from "../journal/rows.ts";
 import type { Item } from "../log/log.ts";
 import { userText } from "../log/sent.ts";
 import { readProgram } from "../loop/admission.ts";
-import { FORMAT_VERSION, type Storage } from "../ports/storage.ts";
+import { FORMAT_VERSION } from "../ports/storage.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { streamAddress } from "../streams/address.ts";
 import { recordingOf } from "./recording.ts";
-import { type HistoryScope, type PastWorker, replay, type WorkerId } from "./replay.ts";
+import { type HistoryScope, type HistorySource, type PastWorker, replay, type WorkerId } from "./replay.ts";
 import { summarise } from "./summary.ts";
 
 /** One file of an export. */
@@ -114,15 +114,15 @@ async function* digestWorker(
 }
 
 /** History as files: what each turn sent and received, a summary, and last of all `digest.json`. It changes nothing. */
-export async function* digest(storage: Storage, scope: HistoryScope): AsyncGenerator<ExportedFile> {
+export async function* digest(source: HistorySource, scope: HistoryScope): AsyncGenerator<ExportedFile> {
   const workers: WorkerDigest[] = [];
   let count = 0;
-  for await (const past of replay(storage, scope)) {
+  for await (const past of replay(source, scope)) {
     const { id, conversation, workspaceId } = past;
     const isFromTheStart = past.state.loops.length === 0;
     workers.push(yield* digestWorker(past, () => `packet${pad(count++)}`));
     if (conversation !== id.worker || !isFromTheStart || !past.state.loops.some(({ terms }) => terms.route)) continue;
-    const recording = await recordingOf(storage, { workspace: workspaceId, worker: conversation });
+    const recording = await recordingOf(source, { workspace: workspaceId, worker: conversation });
     yield { name: `recording.${id.workspace}.${id.worker}.json`, text: JSON.stringify(recording, null, 2) };
   }
   const usage = billOf(workers.flatMap(({ loops }) => loops.flatMap((loop) => loop.usage.requests)));

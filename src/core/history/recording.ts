@@ -1,7 +1,6 @@
 import * as v from "valibot";
 import { Emission } from "../journal/facts.ts";
-import type { Storage } from "../ports/storage.ts";
-import { replay, type WorkerId } from "./replay.ts";
+import { type HistorySource, replay, type WorkerId } from "./replay.ts";
 
 /** One response of a model, and whom it answered. */
 export const RecordedReply = v.object({
@@ -24,9 +23,9 @@ export interface Recording {
 }
 
 /** Of one conversation and all the workers below it. */
-export async function recordingOf(storage: Storage, { workspace, worker: top }: WorkerId): Promise<Recording> {
+export async function recordingOf(source: HistorySource, { workspace, worker: top }: WorkerId): Promise<Recording> {
   const [models, prompts, replies] = [new Set<string>(), [] as string[], [] as RecordedReply[]];
-  for await (const { id, conversation, facts } of replay(storage, { workspace })) {
+  for await (const { id, conversation, facts } of replay(source, { workspace })) {
     if (conversation !== top) continue;
     const worker = id.worker === top ? undefined : id.worker;
     let budget: number | undefined;

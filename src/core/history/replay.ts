@@ -1,9 +1,16 @@
+import { type Clock, pacer } from "../contracts/pace.ts";
 import { refusal, unwrap } from "../contracts/result.ts";
 import { WorkerFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Storage } from "../ports/storage.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { WorkspaceState } from "../state/workspace.ts";
+
+/** Where history is read from, and the clock by which a long read makes way for other work. */
+export interface HistorySource {
+  storage: Storage;
+  system: Clock;
+}
 
 /** Which history: everything, one workspace, or one worker. */
 export interface HistoryScope {
@@ -28,8 +35,12 @@ export interface PastWorker {
   facts: AsyncIterable<WorkerFact>;
 }
 
-async function* factsOf(stream: string, state: WorkerState, storage: Storage): AsyncGenerator<WorkerFact> {
-  for await (const facts of new FactStream(stream, WorkerFact, () => {}).unread(storage)) {
+async function* factsOf(
+  stream: string,
+  state: WorkerState,
+  { storage, system }: HistorySource,
+): AsyncGenerator<WorkerFact> {
+  for await (const facts of new FactStream(stream, WorkerFact, () => {}).unread(storage, system)) {
     for (const fact of facts) {
       state.apply(fact);
       yield fact;
@@ -38,7 +49,9 @@ async function* factsOf(stream: string, state: WorkerState, storage: Storage): A
 }
 
 /** The workers in a scope, each workspace's in order of birth. It takes no lease and changes nothing. */
-export async function* replay(storage: Storage, scope: HistoryScope): AsyncGenerator<PastWorker> {
+export async function* replay(source: HistorySource, scope: HistoryScope): AsyncGenerator<PastWorker> {
+  const { storage, system } = source;
+  const pace = pacer(system);
   const prefix = streamNames.workspace("");
   const ids = scope.workspace
     ? [scope.workspace]
@@ -46,13 +59,14 @@ export async function* replay(storage: Storage, scope: HistoryScope): AsyncGener
   let isFound = scope.worker === undefined;
   for (const id of ids) {
     const workspace = new WorkspaceState(id);
-    await workspace.stream.catchUp(storage);
+    await workspace.stream.catchUp(storage, system);
     for (const worker of [...workspace.workers.keys()].filter((name) => name === (scope.worker ?? name))) {
-      const state = await workspace.inheritance(worker, storage);
-      const facts = factsOf(streamNames.worker(id, worker), state, storage);
+      const state = await workspace.inheritance(worker, storage, system);
+      const facts = factsOf(streamNames.worker(id, worker), state, source);
       const conversation = workspace.topOf(worker);
       yield { id: { workspace: workspace.name, worker }, workspaceId: id, conversation, state, facts };
       isFound = true;
+      await pace();
     }
   }
   if (!isFound)

@@ -8,11 +8,10 @@ import { capacityOf } from "../models/capacity.ts";
 import { exchange } from "../models/exchange.ts";
 import type { Route } from "../models/routes.ts";
 import type { Packet } from "../ports/provider.ts";
-import type { Storage } from "../ports/storage.ts";
 import type { Settings } from "../settings/settings.ts";
 import { boundary, plural } from "../text/characters.ts";
 import type { ExportedFile } from "./digest.ts";
-import { type HistoryScope, type PastWorker, replay, type WorkerId } from "./replay.ts";
+import { type HistoryScope, type HistorySource, type PastWorker, replay, type WorkerId } from "./replay.ts";
 
 const SYSTEM = {
   text: "You are looking back on an agent's finished work. Nothing that you write will be run. Answer in plain prose.",
@@ -103,7 +102,7 @@ async function interview(
 
 /** Asks a model what helped and what hindered each worker. It runs no operation and adds nothing to the journal. */
 export async function requiem(
-  storage: Storage,
+  source: HistorySource,
   scope: HistoryScope,
   route: Route,
   settings: Settings,
@@ -116,7 +115,7 @@ export async function requiem(
     unwrap(rules.admitModel({ id: route.id, location: route.provider.location }));
   };
   const testimonies: Testimony[] = [];
-  for await (const past of replay(storage, scope)) {
+  for await (const past of replay(source, scope)) {
     const testimony = await interview(past, route, settings, admit);
     if (testimony) testimonies.push(testimony);
   }

@@ -5,11 +5,10 @@ import type { Emission, WorkerFact } from "../journal/facts.ts";
 import { rowAddress } from "../journal/rows.ts";
 import { LOG_HEADING, ROW_SEPARATOR } from "../log/sent.ts";
 import { ASIDE_SYSTEM } from "../loop/inference.ts";
-import type { Storage } from "../ports/storage.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { weightOf } from "../text/characters.ts";
 import { sizeOf } from "../text/intervals.ts";
-import { replay, type WorkerId } from "./replay.ts";
+import { type HistorySource, replay, type WorkerId } from "./replay.ts";
 
 /** Only the lines of a body start with a digit. */
 const NUMBERED_LINE = /\n\d/g;
@@ -55,8 +54,8 @@ type Place = Pick<TurnSummary, "loop" | "turn">;
 const nameOf = ({ loop, turn }: Place): string => `${loop}/${turn}`;
 
 /** A worker's own facts, each with the turn that it falls in. `workspace` is the id that it is stored under. */
-async function* placed(storage: Storage, id: WorkerId): AsyncGenerator<[WorkerFact, Place, WorkerState]> {
-  for await (const { state, facts } of replay(storage, id))
+async function* placed(source: HistorySource, id: WorkerId): AsyncGenerator<[WorkerFact, Place, WorkerState]> {
+  for await (const { state, facts } of replay(source, id))
     for await (const fact of facts) yield [fact, { loop: state.loops.length, turn: state.loop?.turns ?? 0 }, state];
 }
 
@@ -73,9 +72,9 @@ function singleCall(fact: WorkerFact, { loop }: WorkerState): Sent | undefined {
   return { single: true, weight, system: weighed(system), rows: [], tail: weighed(tail) };
 }
 
-export async function turnsOf(storage: Storage, id: WorkerId): Promise<TurnSummary[]> {
+export async function turnsOf(source: HistorySource, id: WorkerId): Promise<TurnSummary[]> {
   const turns: (Omit<TurnSummary, "usage"> & { requests: RequestAccounting[] })[] = [];
-  for await (const [fact, place, state] of placed(storage, id)) {
+  for await (const [fact, place, state] of placed(source, id)) {
     if (fact.type === "packet") turns.push({ ...place, weight: fact.weight, budget: fact.budget, requests: [] });
     const [call, last] = [singleCall(fact, state), turns.at(-1)];
     if (call && last && nameOf(last) === nameOf(place)) last.weight = call.weight;
@@ -100,9 +99,9 @@ function sentRows({ sent, log }: WorkerState): SentRow[] {
 }
 
 /** `name` is `loop/turn`. */
-export async function viewTurn(storage: Storage, id: WorkerId, name: string): Promise<TurnView> {
+export async function viewTurn(source: HistorySource, id: WorkerId, name: string): Promise<TurnView> {
   let view: TurnView | undefined;
-  for await (const [fact, place, state] of placed(storage, id)) {
+  for await (const [fact, place, state] of placed(source, id)) {
     const isWanted = nameOf(place) === name;
     if (view && !isWanted) break;
     const call = isWanted && singleCall(fact, state);

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { parseJson } from "../contracts/json.ts";
+import { type Clock, pacer } from "../contracts/pace.ts";
 import { FencelineError, problem, unwrap } from "../contracts/result.ts";
 import type { Storage } from "../ports/storage.ts";
 import type { System } from "../ports/system.ts";
@@ -14,6 +15,9 @@ export const streamNames = {
   policy: "policy",
   decisions: (workspace: string, part = ""): string => `decisions/${workspace}/${part}`,
 };
+
+/** How many records are read at once. Unpacking them is one stretch of work, and fetching them may be a round trip. */
+const PAGE = 500;
 
 export const HOUR = 3_600_000;
 
@@ -35,25 +39,31 @@ export class FactStream<Fact> {
     this.#schema = schema;
   }
 
-  /** Reads the facts that others have stored since. The caller folds them. */
-  async *unread(storage: Pick<Storage, "read">): AsyncGenerator<Fact[]> {
-    const from = this.position;
-    const records = unwrap(await storage.read(this.name, from));
-    // A read that overlapped with this one may have taken some of them meanwhile.
-    for (let next = this.position; next < from + records.length; next = this.position) {
-      const facts = v.safeParse(v.array(this.#schema), parseJson(records[next - from] ?? ""));
-      if (!facts.success) {
-        const detail = `Record ${next} of ${this.name} in the database is damaged, or was written by a newer Fenceline.`;
-        throw new FencelineError(
-          problem(500, "unreadable-journal", detail, { recovery: "Upgrade, or restore a backup." }),
-        );
+  /** Reads the facts that others have stored since. The caller folds them. Give a clock if the stream may be long. */
+  async *unread(storage: Pick<Storage, "read">, clock?: Clock): AsyncGenerator<Fact[]> {
+    const pace = clock && pacer(clock);
+    for (let isMore = true; isMore; ) {
+      const from = this.position;
+      const records = unwrap(await storage.read(this.name, from, PAGE));
+      // A read that overlapped with this one may have taken some of them meanwhile.
+      while (this.position < from + records.length) {
+        const facts = this.#factsIn(records[this.position - from] ?? "");
+        this.position++;
+        yield facts;
+        await pace?.();
       }
-      this.position++;
-      yield facts.output;
+      isMore = records.length === PAGE;
     }
   }
 
-  async catchUp(storage: Pick<Storage, "read">): Promise<void> {
-    for await (const facts of this.unread(storage)) for (const fact of facts) this.apply(fact);
+  #factsIn(record: string): Fact[] {
+    const facts = v.safeParse(v.array(this.#schema), parseJson(record));
+    if (facts.success) return facts.output;
+    const detail = `Record ${this.position} of ${this.name} in the database is damaged, or was written by a newer Fenceline.`;
+    throw new FencelineError(problem(500, "unreadable-journal", detail, { recovery: "Upgrade, or restore a backup." }));
+  }
+
+  async catchUp(storage: Pick<Storage, "read">, clock?: Clock): Promise<void> {
+    for await (const facts of this.unread(storage, clock)) for (const fact of facts) this.apply(fact);
   }
 }

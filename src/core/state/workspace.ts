@@ -1,3 +1,4 @@
+import type { Clock } from "../contracts/pace.ts";
 import { WorkerFact, WorkspaceFact } from "../journal/facts.ts";
 import { FactStream, streamNames } from "../journal/stream.ts";
 import type { Storage } from "../ports/storage.ts";
@@ -106,20 +107,25 @@ export class WorkspaceState {
   }
 
   /** A worker before the first fact of its own: nothing, or for a fork, another's state at the time. */
-  async inheritance(name: string, storage: Pick<Storage, "read">): Promise<WorkerState> {
+  async inheritance(name: string, storage: Pick<Storage, "read">, clock: Clock): Promise<WorkerState> {
     const fork = this.workers.get(name)?.fork;
     if (!fork) return new WorkerState(name);
-    return new WorkerState(name, await this.stateUntil(fork.worker, storage, (state) => state.applied === fork.facts));
+    return new WorkerState(
+      name,
+      await this.stateUntil(fork.worker, storage, clock, (state) => state.applied === fork.facts),
+    );
   }
 
   /** A worker as it was when `reached` first held, or else as it is. */
   async stateUntil(
     name: string,
     storage: Pick<Storage, "read">,
+    clock: Clock,
     reached: (state: WorkerState) => boolean,
   ): Promise<WorkerState> {
-    const state = await this.inheritance(name, storage);
-    for await (const facts of new FactStream(streamNames.worker(this.id, name), WorkerFact, () => {}).unread(storage)) {
+    const state = await this.inheritance(name, storage, clock);
+    const stream = new FactStream(streamNames.worker(this.id, name), WorkerFact, () => {});
+    for await (const facts of stream.unread(storage, clock)) {
       for (const fact of facts) {
         if (reached(state)) return state;
         state.apply(fact);

@@ -1,4 +1,4 @@
-import { atOnce, type Job } from "../contracts/pace.ts";
+import { atOnce, eachIndex, type Job } from "../contracts/pace.ts";
 import { endOfLine, Lines } from "./lines.ts";
 import type { Outline } from "./outline.ts";
 
@@ -6,7 +6,6 @@ const ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz
 export const ANCHOR_LENGTH = 5;
 const ANCHOR_COUNT = ALPHABET.length ** ANCHOR_LENGTH;
 const BASE = 0x9e3779b1;
-const STRETCH = 4096;
 
 /** The one line that has an anchor, or why there is none. */
 type Whereabouts = number | "missing" | "ambiguous";
@@ -22,17 +21,6 @@ function hashSpan(text: string, start: number, end: number): number {
   let hash = 0x811c9dc5 | 0;
   for (let index = start; index < end; index++) hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   return scramble(hash);
-}
-
-/** Visits the indexes below `count`, and can be put down after every so many. */
-function* eachIndex(count: number, visit: (index: number) => void): Job<void> {
-  const stretch = (from: number, to: number): void => {
-    for (let index = from; index < to; index++) visit(index);
-  };
-  for (let from = 0; from < count; from += STRETCH) {
-    if (from > 0) yield;
-    stretch(from, Math.min(count, from + STRETCH));
-  }
 }
 
 function* hashLines(outline: Outline): Job<Int32Array> {

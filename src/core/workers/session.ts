@@ -99,8 +99,9 @@ export class Session {
     // Work under way waits out the database. Someone who only looks is told at once.
     const [storage, parent] = [this.journal.held ? this.#patient : this.services.storage, this.state.parentOf(name)];
     if (parent !== undefined) await this.worker(parent);
-    const worker = new Worker(await this.state.inheritance(name, storage), this);
-    await worker.stream.catchUp(storage);
+    const { system } = this.services;
+    const worker = new Worker(await this.state.inheritance(name, storage, system), this);
+    await worker.stream.catchUp(storage, system);
     this.loaded.set(name, worker);
     return worker;
   }
@@ -134,12 +135,12 @@ export class Session {
   }
 
   async #catchUp(): Promise<void> {
-    const { storage } = this.services;
-    await this.state.stream.catchUp(storage);
+    const { storage, system } = this.services;
+    await this.state.stream.catchUp(storage, system);
     // A workspace may have hundreds of workers, and their streams have not moved unless another process has held it.
     if (this.state.holder === this.#lease.holder) return;
     await Promise.allSettled(this.#loading.values());
-    for (const worker of this.loaded.values()) await worker.stream.catchUp(storage);
+    for (const worker of this.loaded.values()) await worker.stream.catchUp(storage, system);
     this.#shareMembers();
   }
 

@@ -33,7 +33,8 @@ async function stateAfter(name: string, moment: Turn, facts: number, session: Se
     const { turns = 0, turn: open } = loops[loop - 1] ?? {};
     return applied === facts || (turns >= turn && !open);
   };
-  const state = await session.state.stateUntil(name, session.services.storage, isOver);
+  const { storage, system } = session.services;
+  const state = await session.state.stateUntil(name, storage, system, isOver);
   const source = state.applied === 0 ? session.state.workers.get(name)?.fork : undefined;
   return source ? stateAfter(source.worker, moment, source.facts, session) : state;
 }

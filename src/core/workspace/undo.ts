@@ -35,8 +35,13 @@ const isLater = (a: Turn, b: Turn): boolean => (a.loop - b.loop || a.turn - b.tu
 async function turnsOf(name: string, session: Session): Promise<InRange> {
   const fork = session.state.workers.get(name)?.fork;
   if (!fork) return ({ worker }) => worker === name;
-  const { storage } = session.services;
-  const { loops } = await session.state.stateUntil(fork.worker, storage, ({ applied }) => applied === fork.facts);
+  const { storage, system } = session.services;
+  const { loops } = await session.state.stateUntil(
+    fork.worker,
+    storage,
+    system,
+    ({ applied }) => applied === fork.facts,
+  );
   const [last, inSource] = [
     { loop: loops.length, turn: loops.at(-1)?.turns ?? 0 },
     await turnsOf(fork.worker, session),

@@ -269,14 +269,14 @@ export class Workspace {
   /** The weight and the bill of each turn on which a worker's model was sent a packet. It reads the whole journal. */
   async turns(worker?: string): Promise<TurnSummary[]> {
     const id = await this.#stored(worker);
-    return id ? turnsOf(this.#handle.services.storage, id) : [];
+    return id ? turnsOf(this.#handle.services, id) : [];
   }
 
   /** What a worker's model was sent on one turn, given as `loop/turn`, and what it replied. */
   async turn(name: string, worker?: string): Promise<TurnView> {
     const id = await this.#stored(worker);
     if (!id) throw refusal(404, "no-such-turn", "The worker has had no turn.");
-    return viewTurn(this.#handle.services.storage, id, name);
+    return viewTurn(this.#handle.services, id, name);
   }
 
   /** `main` and `client` have no history until they are first used. */
