@@ -18,6 +18,7 @@ export interface RowPattern {
   exact: boolean;
   loops: Numbers;
   turns: Numbers;
+  sequences: Numbers;
   /** Absent if every kind will do. */
   isKind?(op: string): boolean;
 }
@@ -79,6 +80,7 @@ export function rowPattern(path: string): Result<RowPattern> {
     exact: [loop, turn, sequence].every((segment) => /^\d+$/.test(segment)),
     loops,
     turns,
+    sequences,
     isKind,
   });
 }
@@ -87,16 +89,19 @@ export function rowPattern(path: string): Result<RowPattern> {
 export function selectRows(log: Log, path: string, onlyShown = false): Result<{ exact: boolean; items: Item[] }> {
   const pattern = rowPattern(path);
   if (!pattern.ok) return pattern;
-  const { matches, exact, loops, turns, isKind } = pattern.value;
+  const { matches, exact, loops, turns, sequences, isKind } = pattern.value;
   const sweepsByKind = isKind && turns.most === Infinity;
   const items = onlyShown && !exact ? log.shown : sweepsByKind ? log.ofKinds(isKind) : log.items;
 
-  // Rows are in order, so naming some turns costs the same however long the log is.
-  const startOf = (loop: number, turn: number): number =>
+  // Rows are in order, so naming some of them costs the same however long the log is.
+  const startOf = (loop: number, turn: number, sequence: number): number =>
     bisect(items.length, (index) => {
       const row = items[index]?.row;
-      return !row || (row.loop - loop || row.turn - turn) >= 0;
+      return !row || (row.loop - loop || row.turn - turn || row.sequence - sequence) >= 0;
     });
-  const candidates = items.slice(startOf(loops.least, turns.least), startOf(loops.most, turns.most + 1));
+  const candidates = items.slice(
+    startOf(loops.least, turns.least, sequences.least),
+    startOf(loops.most, turns.most, sequences.most + 1),
+  );
   return ok({ exact, items: candidates.filter(({ row, place }) => place !== "retired" && matches(row)) });
 }

@@ -1,5 +1,6 @@
 import type { Matcher } from "../../parser/index.ts";
 import { notice } from "../contracts/notice.ts";
+import { pacer } from "../contracts/pace.ts";
 import { done, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import { locationAt } from "../models/location.ts";
@@ -8,14 +9,15 @@ import type { Locator } from "../resources/schemes.ts";
 import { weightOf } from "../text/characters.ts";
 import type { Interval } from "../text/intervals.ts";
 
-async function corpusOf(locator: Locator, paths: readonly string[], { formats }: Context): Promise<Corpus> {
+async function corpusOf(locator: Locator, paths: readonly string[], { formats, system }: Context): Promise<Corpus> {
   const areFiles = locator.address.scheme === "file" && locator.address.channel === undefined;
   // Search reads files in threads, where a host's own format cannot run.
   const keys = new Set(areFiles ? paths.filter((path) => formats.hosted?.(path)) : paths);
-  const texts: Source[] = [];
+  const [texts, pace] = [[] as Source[], pacer(system)];
   for (const key of keys) {
     const resource = await locator.at(key).read();
     if (resource.ok) texts.push({ key, mimetype: resource.value.mimetype, text: resource.value.lines.text });
+    await pace();
   }
   return { files: keys.size > 0 ? paths.filter((path) => !keys.has(path)) : paths, texts };
 }
