@@ -1,5 +1,6 @@
 import { isOutside } from "../address/address.ts";
 import { contains, withPath } from "../address/globs.ts";
+import { type Clock, filtered, paced } from "../contracts/pace.ts";
 import { done, fail, isKind, ok, type Result } from "../contracts/result.ts";
 import { serial } from "../contracts/waiting.ts";
 import type { Files, FileWrite } from "../ports/files.ts";
@@ -35,6 +36,7 @@ export class Checkout {
   members: readonly string[] = [];
 
   readonly #rules: Rules;
+  readonly #clock: Clock;
   readonly #isSecret: (path: string) => boolean;
   #isUnwanted: (path: string) => boolean;
   #includes: Inclusion[];
@@ -48,7 +50,8 @@ export class Checkout {
   #awaited = Promise.resolve(done);
   readonly #inTurn = serial();
 
-  constructor(root: Root, rules: Rules) {
+  constructor(root: Root, rules: Rules, clock: Clock) {
+    this.#clock = clock;
     this.root = root;
     this.#rules = rules;
     this.#isSecret = exclusionTest(rules.secretGlobs);
@@ -72,9 +75,9 @@ export class Checkout {
     this.#stale.members = true;
   }
 
-  isExcluded(path: string): boolean {
+  isExcluded(path: string, isUnwanted = this.#isUnwanted): boolean {
     const isOwn = this.root.hidden?.some((own) => path.startsWith(own) && (path[own.length] ?? "/") === "/");
-    return isOwn || this.#isSecret(path) || this.#isUnwanted(path);
+    return isOwn || this.#isSecret(path) || isUnwanted(path);
   }
 
   has(path: string): boolean {
@@ -143,10 +146,12 @@ export class Checkout {
 
     const isSame = tracked.value === this.#tracked && this.#overlay === this.#listedOverlay;
     if (isSame && untracked.join("\0") === this.#untracked.join("\0")) return done;
-    this.#listedOverlay = this.#overlay;
-    [this.#tracked, this.#untracked] = [tracked.value, untracked];
-    const all = this.#rules.gitMembership ? [...tracked.value, ...untracked] : untracked;
-    this.members = (untracked.length > 0 ? all.sort() : all).filter((path) => !this.isExcluded(path));
+    // The overlay may change while the paths are sifted, and that calls for another listing.
+    const [overlay, isUnwanted] = [this.#overlay, this.#isUnwanted];
+    const all = this.#rules.gitMembership ? tracked.value.concat(untracked) : untracked;
+    const sifting = filtered(untracked.length > 0 ? all.sort() : all, (path) => !this.isExcluded(path, isUnwanted));
+    this.members = await paced(sifting, this.#clock);
+    [this.#listedOverlay, this.#tracked, this.#untracked] = [overlay, tracked.value, untracked];
     return done;
   }
 

@@ -178,7 +178,7 @@ export class Workspaces {
     const settings = tightened(this.#shared.settings, own);
     const root = settings.git ? shared : { ...shared, repository: undefined };
     const include = root.path === undefined && settings.include.length === 0 ? ["**"] : settings.include;
-    const checkout = hasFiles ? new Checkout(root, { ...settings, include }) : undefined;
+    const checkout = hasFiles ? new Checkout(root, { ...settings, include }, this.#shared.system) : undefined;
     if (checkout) unwrap(await checkout.refresh());
     return { ...this.#shared, settings, own, root, checkout };
   }
