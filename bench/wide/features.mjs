@@ -84,6 +84,7 @@ const file = {
     "READ 20 lines": () => doing(op("READ (ledger.csv) <40000,40019>")),
     "FIND a regex": () => doing(op("FIND (ledger.csv) /^4000\\d,/")),
     "EDIT a line": () => saying(op("EDIT (ledger.csv) <50000>", unique())),
+    "the same, with a diff to review": () => ({ ...saying(op("EDIT (ledger.csv) <50000>", unique())), kind: "review" }),
     undo: () => ({ kind: "undo" }),
   },
 };

@@ -20,6 +20,7 @@ async function library({ options, root, name }) {
   const calls = {
     do: async (text) => (await (await workspace()).do(text)).map(({ status, problem }) => ({ status, problem })),
     run: async () => concluded((await workspace()).run("Go on.", { proposals: "accept" })),
+    review: async () => concluded((await workspace()).run("Go on.", { onProposal: ({ accept }) => accept() })),
     flow: async (flow) => concluded(await engine.flow(await workspace(), flow, "Go.")),
     room: async (room) => concluded(await engine.room(await workspace(), room, "Go.")),
     undo: async () => void (await (await workspace()).undo()),

@@ -54,7 +54,7 @@ async function library(place) {
   const options = { storage, model: { name: "scripted", baseUrl: modelUrl, contextWindow: WINDOW } };
   const subject = start(["library", JSON.stringify({ options, root, name })], place);
   await subject.figures();
-  const kinds = "do run flow room undo log turns turn fork workspaces inspect digest".split(" ");
+  const kinds = "do run review flow room undo log turns turn fork workspaces inspect digest".split(" ");
   const call = (kind) => async (input) => {
     subject.child.stdin.write(`${JSON.stringify([kind, input])}\n`);
     const figures = await subject.figures();

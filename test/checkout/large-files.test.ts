@@ -1,5 +1,7 @@
+import { applyPatch } from "diff";
 import { expect, test } from "vitest";
-import { found, project } from "../support/harness.ts";
+import { found, op, project } from "../support/harness.ts";
+import { folder, reviewing, say } from "./support.ts";
 
 const COUNT = 12_000;
 const lineOf = (n: number) =>
@@ -30,4 +32,50 @@ test("one bad byte far into a large file keeps it from being edited", async () =
   const { one } = await project({ f: Buffer.concat([text, Buffer.from([10, 0xff, 10]), text]) });
   expect((await one(`READ (f) <${COUNT + 1}>`)).body?.text).toBe("\uFFFD");
   expect((await one("EDIT (f) <1>", "x")).problem?.type).toBe("urn:fenceline:not-utf8");
+});
+
+/** Each takes 32 bytes, so pieces end after lines 1,025, 2,050 and 3,075. */
+const EVEN = Array.from({ length: 4000 }, (_, index) => `${`${index + 1}`.padEnd(27)}😀\n`);
+
+test.each([
+  ["the last line of a piece", [[1025, 1025]]],
+  ["the first line of a piece", [[1026, 1026]]],
+  [
+    "each side of a cut",
+    [
+      [1025, 1025],
+      [1026, 1026],
+    ],
+  ],
+  [
+    "lines across two cuts, and some after",
+    [
+      [1020, 2060],
+      [2062, 2062],
+      [3500, 3501],
+    ],
+  ],
+  [
+    "both ends",
+    [
+      [1, 1],
+      [4000, 4000],
+    ],
+  ],
+])("an edit of %s is shown, written and undone exactly", async (_, spans) => {
+  const setup = await folder({ f: EVEN.join("") });
+  const wanted = spans.reduceRight((lines, [first, last]) => lines.toSpliced(first - 1, last - first + 1, "é\n"), EVEN);
+  const diffs: string[] = [];
+  const edits = spans.map((span) => op(`EDIT (f) <${span}>`, "é")).join("");
+  await say(
+    setup,
+    edits,
+    reviewing(({ diff, accept }) => diffs.push(diff) && accept()),
+  );
+
+  expect(setup.read("f")).toBe(wanted.join(""));
+  expect(diffs.map((diff) => applyPatch(EVEN.join(""), diff))).toEqual([wanted.join("")]);
+  expect(diffs[0]).toContain(`@@ -${Math.max(1, spans[0][0] - 3)},`);
+  await setup.workspace.undo();
+  expect(setup.read("f")).toBe(EVEN.join(""));
 });

@@ -3,7 +3,8 @@ import { formats } from "../../src/adapters/formats/index.ts";
 import { mimetypeOf } from "../../src/core/text/mimetypes.ts";
 import { pdf } from "./support.ts";
 
-const issues = (name, before, after) => formats.parseIssues(mimetypeOf(name), before, after);
+const lazy = (text) => ({ text, length: text.length });
+const issues = (name, before, after) => formats.parseIssues(mimetypeOf(name), lazy(before), lazy(after));
 
 test.each([
   ["a.ts", "const é: number = f(1);\n", "const é: number = f(1;\n"],

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { pacer } from "../../core/contracts/pace.ts";
 import { done, type Result } from "../../core/contracts/result.ts";
 import type { FileWrite } from "../../core/ports/files.ts";
 import { attempt, codeOf } from "../system/errors.ts";
@@ -17,9 +18,14 @@ export function removeDraft(target: string, content: Uint8Array): void {
   attempt(() => fs.rmSync(draftOf(target, content), { force: true }));
 }
 
-/** Runs `publish` on a finished copy of `content` beside `target`, and leaves no trace of the copy. */
-function stage<T>(target: string, content: Uint8Array, mode: number | undefined, publish: (draft: string) => T): T {
-  const draft = draftOf(target, content);
+/** New content, and the name beside its target that it is first written under. */
+interface Copy {
+  draft: string;
+  content: Uint8Array;
+}
+
+/** Runs `publish` on a finished copy, and leaves no trace of the copy. */
+function stage<T>({ draft, content }: Copy, mode: number | undefined, publish: (draft: string) => T): T {
   const remove = (): unknown => fs.lstatSync(draft, { throwIfNoEntry: false }) && attempt(() => fs.unlinkSync(draft));
   try {
     remove();
@@ -50,12 +56,12 @@ function publishNew(draft: string, target: string): void {
   }
 }
 
-function create(target: string, content: Uint8Array, mode: number | undefined): void {
+function create(target: string, copy: Copy, mode: number | undefined): void {
   let existing = dirname(target);
   while (!fs.existsSync(existing)) existing = dirname(existing);
   try {
     makeFolders(dirname(target));
-    stage(target, content, mode, (draft) => {
+    stage(copy, mode, (draft) => {
       // The umask applies only when no mode was asked for.
       if (mode !== undefined) attempt(() => fs.chmodSync(draft, mode));
       publishNew(draft, target);
@@ -66,13 +72,13 @@ function create(target: string, content: Uint8Array, mode: number | undefined): 
   }
 }
 
-function replace(target: string, { path, expected }: FileWrite, content: Uint8Array): Result<void> {
+function replace(target: string, { path, expected }: FileWrite, copy: Copy): Result<void> {
   // A rename asks only the folder's permission, so the file's own is tried here. Deno's `access` only guesses it.
   const { mode, uid, gid } = fs.statSync(target);
   if ((mode & 0o222) === 0) return readOnlyFile(path);
   fs.closeSync(fs.openSync(target, "r+"));
 
-  return stage(target, content, mode & 0o700, (draft) => {
+  return stage(copy, mode & 0o700, (draft) => {
     // Only root may give a file away, but any member of its group may keep the group.
     attempt(() => fs.chownSync(draft, process.getuid?.() === 0 ? uid : -1, gid));
     if (fs.statSync(draft).mode !== mode) fs.chmodSync(draft, mode & 0o7777);
@@ -84,16 +90,19 @@ function replace(target: string, { path, expected }: FileWrite, content: Uint8Ar
 }
 
 /** Synchronous from the check to the change, so that no two writers in this process can interleave. */
-export function writeToDisk(root: string, write: FileWrite): Result<void> {
+export async function writeToDisk(root: string, write: FileWrite): Promise<Result<void>> {
   const { path, expected, content, mode } = write;
   const target = join(root, path);
+  const pace = pacer(system);
+  const copy = content && { draft: draftOf(target, content), content };
+  await pace();
   try {
     const { realPath, kind } = placeOf(root, path);
     // A link that appeared since the path was judged would carry the write somewhere that nobody approved.
     if (realPath !== path || kind !== (expected ? "file" : "absent")) return collision(path);
 
-    if (content && expected) return replace(target, write, content);
-    if (content) create(target, content, mode);
+    if (copy && expected) return replace(target, write, copy);
+    if (copy) create(target, copy, mode);
     else if (expected) {
       if (!holds(target, expected)) return collision(path);
       fs.unlinkSync(target);

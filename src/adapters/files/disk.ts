@@ -97,7 +97,7 @@ export function openDiskFiles(given: string): Result<{ root: string; files: File
     read: (path) => read(root, path),
     sizes: (paths) => sizes(root, paths),
     walk: (path) => walk(root, path),
-    write: async (write) => writeToDisk(root, write),
+    write: (write) => writeToDisk(root, write),
     tidy: async (path, content) => removeDraft(join(root, path), content),
   };
   return ok({ root, files });

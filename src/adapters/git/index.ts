@@ -1,8 +1,10 @@
 import { existsSync, lstatSync } from "node:fs";
 import { join, posix } from "node:path";
+import { paced } from "../../core/contracts/pace.ts";
 import { ok, type Result } from "../../core/contracts/result.ts";
 import type { Git, GitStatus } from "../../core/ports/git.ts";
 import { attempt } from "../system/errors.ts";
+import { system } from "../system/index.ts";
 import type { Environment } from "../system/programs.ts";
 import { entriesOf, parseStatus, parseTracked } from "./parse.ts";
 import { gitFailed, gitRunner, notACheckout, type RunGit } from "./run.ts";
@@ -80,7 +82,7 @@ export function hermeticGit(root: string, env: Environment): Git {
       prefixOfRoot(),
     ]);
     if (!prefix.ok) return prefix;
-    return listed.ok ? ok(parseTracked(listed.value, presenceUnder(root))) : listed;
+    return listed.ok ? ok(await paced(parseTracked(listed.value, presenceUnder(root)), system)) : listed;
   }
 
   async function status(wide: boolean): Promise<Result<GitStatus>> {

@@ -1,15 +1,17 @@
+import type { Job } from "../../core/contracts/pace.ts";
 import type { GitStatus } from "../../core/ports/git.ts";
 
 /** The entries of output made with `-z`. */
 export const entriesOf = (output: string): string[] => output.split("\0").slice(0, -1);
 
 const SUBMODULE_MODE = "160000";
+const ENTRIES_PER_STEP = 4096;
 
 /**
  * Reads `ls-files -z -t --stage`, whose entries are `TAG MODE OBJECT STAGE\tPATH`. An entry that git is told to skip
  * may be outside a sparse checkout or may be a file whose edits the user keeps to themselves, so `isPresent` decides.
  */
-export function parseTracked(output: string, isPresent: (path: string) => boolean): string[] {
+export function* parseTracked(output: string, isPresent: (path: string) => boolean): Job<string[]> {
   const paths: string[] = [];
   let previous = "";
   for (let start = 0, end = output.indexOf("\0"); end >= 0; start = end + 1, end = output.indexOf("\0", start)) {
@@ -18,6 +20,7 @@ export function parseTracked(output: string, isPresent: (path: string) => boolea
     if (path === previous || output.startsWith(SUBMODULE_MODE, start + 2)) continue;
     previous = path;
     if (output[start] !== "S" || isPresent(path)) paths.push(path);
+    if (paths.length % ENTRIES_PER_STEP === 0) yield;
   }
   return paths;
 }

@@ -1,16 +1,14 @@
 import { paced, pacer } from "../contracts/pace.ts";
 import { ok, type Problem, problem, type Result } from "../contracts/result.ts";
-import { planChange, textContent } from "../effects/changes.ts";
+import { planHunks } from "../effects/changes.ts";
 import type { Context } from "../effects/context.ts";
 import { type PlannedWrite, refusedWrite } from "../effects/write.ts";
 import type { Draft } from "../journal/rows.ts";
 import { fileScheme } from "../resources/files.ts";
 import type { Resource, Slot } from "../resources/resource.ts";
 import { editable, storedText } from "../resources/stored.ts";
-import { withoutBom } from "../text/encoding.ts";
-import { Outline } from "../text/outline.ts";
 import { isEdge, isWhole } from "../text/scope.ts";
-import { applyHunks, collide, type Hunk, inTextOrder, type Splice, shifted, toHunks } from "../text/splices.ts";
+import { collide, type Hunk, inTextOrder, type Splice, shifted, toHunks } from "../text/splices.ts";
 import { type Landing, landings, lineMoves, parseIssues, receipt } from "./receipt.ts";
 import { blocked, overlapping, refuser } from "./refusals.ts";
 import { type Edit, type Spliced, splicesOf } from "./splice.ts";
@@ -98,14 +96,12 @@ async function planSplices(
     const matched = resolved[index]?.matched;
     return withFacts(draft, { status: matched === 0 ? 204 : 304 }, { matched });
   };
-  const hunks = toHunks(current.lines.text, splices);
+  const hunks = toHunks(current.lines, splices);
   const stored = shifted(hunks, bomLength(current));
-  const text = applyHunks(slot.stored?.text ?? "", stored);
-  if (text === slot.stored?.text) return { changes: [], receipts: draftsOf(batch).map(unchanged) };
+  const planned = await paced(planHunks(slot, stored, context.system), context.system);
+  if (planned.change.before === planned.change.after) return { changes: [], receipts: draftsOf(batch).map(unchanged) };
 
-  const outline = await paced(Outline.of(withoutBom(text)), context.system);
-  const content = textContent(text);
-  const after = storedText({ address: slot.address, binary: false, ...content, outline }, context);
+  const after = storedText(planned.after, context);
   await paced(after.lines.prepare("anchors"), context.system);
   const landed = landings(hunks, current.lines, after.lines);
   const byEdit = edits.map((): Landing[] => []);
@@ -118,7 +114,6 @@ async function planSplices(
     return withFacts(draft, receipt(own, current.lines, after, inChars, context), { matched, parseIssues: issues });
   });
 
-  const planned = planChange(slot, content, context.system, stored);
   const [from, to] = [current.lines.version, after.lines.version];
   planned.change.edit = { from, to, moves: lineMoves(landed), batch: sharesCoordinates };
   return {

@@ -88,7 +88,7 @@ export async function parseIssues(
   { mimetype, lines }: Resource,
   { formats }: Context,
 ): Promise<string | undefined> {
-  const [counted = 0, now = 0] = (await formats.parseIssues(mimetype, (before ?? lines).text, lines.text)) ?? [];
+  const [counted = 0, now = 0] = (await formats.parseIssues(mimetype, before ?? lines, lines)) ?? [];
   const was = before ? counted : 0;
   return was + now > 0 ? `${was}→${now}` : undefined;
 }

@@ -3,13 +3,14 @@ import { type Context, openTurn } from "../effects/context.ts";
 import { collision } from "../effects/review.ts";
 import type { Resource, Slot } from "../resources/resource.ts";
 import { textResource } from "../resources/stored.ts";
+import { bytesAfterBom } from "../text/encoding.ts";
 import { applyHunks, carrier, type Hunk, invert, shifted } from "../text/splices.ts";
 import { overlapping } from "./refusals.ts";
 import type { Spliced } from "./splice.ts";
 
 /** Where the text that is shown starts in the text that is stored: after any byte-order mark. */
-export const bomLength = ({ stored, lines }: Resource): number =>
-  (stored?.text ?? lines.text).length - lines.text.length;
+export const bomLength = ({ stored }: Resource): number =>
+  stored && bytesAfterBom(stored.bytes) !== stored.bytes ? 1 : 0;
 
 /** A command may split a turn's edits to one resource. These are the stored hunks of the parts that have landed. */
 export function earlierParts({ address, stored }: Slot, context: Context): Result<Hunk[][]> {

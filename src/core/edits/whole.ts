@@ -1,3 +1,4 @@
+import { paced } from "../contracts/pace.ts";
 import { planChange, textContent } from "../effects/changes.ts";
 import type { Context } from "../effects/context.ts";
 import type { PlannedWrite } from "../effects/write.ts";
@@ -33,7 +34,7 @@ export async function planWhole(
     parseIssues: await parseIssues(slot.stored && before, after, context),
   };
   return {
-    changes: [planChange(slot, content, context.system)],
+    changes: [await paced(planChange(slot, content, context.system), context.system)],
     receipts: drafts.map((draft) => withFacts(draft, outcome, facts)),
     superseded: (other) => planWhole(slot, other, drafts, context, true),
   };

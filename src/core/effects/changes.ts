@@ -1,18 +1,22 @@
 import type { Checkout } from "../checkout/checkout.ts";
-import { pacer } from "../contracts/pace.ts";
+import { type Job, paced, pacer } from "../contracts/pace.ts";
 import { done, ok, type Result } from "../contracts/result.ts";
 import type { Change } from "../journal/writes.ts";
 import type { System } from "../ports/system.ts";
 import type { Slot, Stored } from "../resources/resource.ts";
-import { decode, encode } from "../text/encoding.ts";
-import { applyHunks, type Hunk, invert } from "../text/splices.ts";
+import { isText, outlined } from "../resources/stored.ts";
+import { encode } from "../text/encoding.ts";
+import { patched } from "../text/patch.ts";
+import { type Hunk, invert } from "../text/splices.ts";
 import type { Context } from "./context.ts";
 import { collision } from "./review.ts";
 
 /** A whole file above this size is kept as a blob, so that opening a workspace does not load it. */
 const INLINE_BYTES = 256 * 1024;
 
-type Content = Pick<Stored, "bytes" | "text" | "mode">;
+const NO_BYTES = new Uint8Array();
+
+type Content = Pick<Stored, "bytes" | "text" | "outline" | "mode">;
 
 /** A change with the content on both sides of it, for review. */
 export interface PlannedChange {
@@ -26,23 +30,29 @@ export const isEntry = (address: string): boolean => address.startsWith("worker:
 export const textContent = (text: string): Content => ({ text, bytes: encode(text) });
 
 /** Plans to make a slot hold `after`, or nothing. `hunks` say how, where only part of it changes. */
-export function planChange(
+export function* planChange(
   { address, stored: before }: Slot,
   after: Content | undefined,
   system: System,
   hunks?: Hunk[],
-): PlannedChange {
+): Job<PlannedChange> {
   const sides = [before, after];
   const inline =
-    isEntry(address) || sides.every((side) => !side || (side.text !== undefined && side.bytes.length <= INLINE_BYTES));
-  const whole = inline ? [{ at: 0, removed: before?.text ?? "", inserted: after?.text ?? "" }] : undefined;
+    isEntry(address) || sides.every((side) => !side || (side.bytes.length <= INLINE_BYTES && isText(side)));
+  const whole = inline && !hunks ? [{ at: 0, removed: before?.text ?? "", inserted: after?.text ?? "" }] : undefined;
   const digest = (side: Content | undefined): string | null => (side ? system.digest(side.bytes) : null);
   const mode = before?.mode ?? after?.mode;
-  return {
-    change: { address, before: digest(before), after: digest(after), hunks: hunks ?? whole, mode },
-    before,
-    after,
-  };
+  const was = digest(before);
+  yield;
+  return { change: { address, before: was, after: digest(after), hunks: hunks ?? whole, mode }, before, after };
+}
+
+/** Plans to change parts of a slot's text. */
+export function* planHunks(slot: Slot, hunks: Hunk[], system: System): Job<PlannedChange & { after: Stored }> {
+  const bytes = yield* patched(slot.stored?.bytes ?? NO_BYTES, hunks);
+  const after = yield* outlined({ address: slot.address, bytes, binary: false });
+  yield;
+  return { ...(yield* planChange(slot, after, system, hunks)), after };
 }
 
 export const reverse = ({ address, before, after, hunks, mode }: Change): Change => ({
@@ -66,11 +76,11 @@ async function contentOf(path: string, { root: { files } }: Checkout): Promise<R
 export async function changed(
   content: Uint8Array | null,
   change: Change,
-  blobs: Context["blobs"],
+  { blobs, system }: Pick<Context, "blobs" | "system">,
 ): Promise<Result<Uint8Array | null>> {
   if (change.after === null) return ok(null);
   return change.hunks
-    ? ok(encode(applyHunks(content ? decode(content) : "", change.hunks)))
+    ? ok(await paced(patched(content ?? NO_BYTES, change.hunks), system))
     : blobs.getBlob(change.after);
 }
 
@@ -86,7 +96,7 @@ function applyToEntry({ address, before, after, hunks = [] }: Change, context: C
 
 /** Lands a change if its target still holds what it was computed from. One that has landed already is no fault. */
 export async function applyChange(change: Change, context: Context): Promise<Result<void>> {
-  const { checkout, system, blobs } = context;
+  const { checkout, system } = context;
   if (isEntry(change.address) || !checkout) return applyToEntry(change, context);
 
   const pace = pacer(system);
@@ -100,7 +110,7 @@ export async function applyChange(change: Change, context: Context): Promise<Res
   if (now !== change.before) return collision(`${change.address} has just been changed by someone else`);
 
   await pace();
-  const content = await changed(current.value, change, blobs);
+  const content = await changed(current.value, change, context);
   if (!content.ok) return content;
   await pace();
   return checkout.write({ path: change.address, expected: current.value, content: content.value, mode: change.mode });

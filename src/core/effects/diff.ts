@@ -1,5 +1,8 @@
+import { type Clock, type Job, paced } from "../contracts/pace.ts";
+import { isText } from "../resources/stored.ts";
 import { oneLine } from "../text/characters.ts";
 import { type Interval, intersect, merge } from "../text/intervals.ts";
+import { sectionsOf } from "../text/patch.ts";
 import { applyHunks, type Hunk, shifted } from "../text/splices.ts";
 import type { PlannedChange } from "./changes.ts";
 
@@ -47,7 +50,13 @@ function* partsOf(text: string, hunks: readonly Hunk[], compare: Compare): Gener
   yield { value: linesOf(text.slice(read)) };
 }
 
-function format(parts: Iterable<Part>): string {
+function* partsOfChange({ change, before, after }: PlannedChange, compare: Compare): Generator<Part> {
+  if (before && change.hunks) {
+    for (const { text, hunks } of sectionsOf(before.bytes, change.hunks)) yield* partsOf(text, hunks, compare);
+  } else yield* compare(linesOf(before?.text ?? ""), linesOf(after?.text ?? ""));
+}
+
+function* format(parts: Iterable<Part>): Job<string> {
   const [lines, signs, changed]: [string[], string[], Interval[]] = [[], [], []];
   for (const { value, added, removed } of parts) {
     if (added || removed) changed.push([lines.length - CONTEXT, lines.length + value.length - 1 + CONTEXT]);
@@ -55,6 +64,7 @@ function format(parts: Iterable<Part>): string {
       lines.push(line);
       signs.push(added ? "+" : removed ? "-" : " ");
     }
+    yield;
   }
 
   const range = (before: number, count: number): string => `${before + Math.sign(count)},${count}`;
@@ -72,8 +82,21 @@ function format(parts: Iterable<Part>): string {
   return text;
 }
 
+function* diffOf(changes: readonly PlannedChange[], compare: Compare): Job<string> {
+  let diff = "";
+  for (const planned of changes) {
+    const { change, before, after } = planned;
+    const path = oneLine(change.address);
+    diff += `--- ${before ? `a/${path}` : "/dev/null"}\n+++ ${after ? `b/${path}` : "/dev/null"}\n`;
+    diff += [before, after].every((side) => !side || isText(side))
+      ? yield* format(partsOfChange(planned, compare))
+      : `Not text: ${before?.bytes.length ?? 0} bytes become ${after?.bytes.length ?? 0}\n`;
+  }
+  return diff;
+}
+
 /** A unified diff of file changes, for whoever decides on them. */
-export async function unifiedDiff(changes: readonly PlannedChange[]): Promise<string> {
+export async function unifiedDiff(changes: readonly PlannedChange[], clock: Clock): Promise<string> {
   const { diffArrays } = await import("diff");
   const compare: Compare = (before, after) =>
     diffArrays(before, after, { maxEditLength: MAX_EDIT_LENGTH }) ?? [
@@ -81,14 +104,5 @@ export async function unifiedDiff(changes: readonly PlannedChange[]): Promise<st
       { value: after, added: true },
     ];
 
-  const files = changes.map(({ change, before, after }) => {
-    const path = oneLine(change.address);
-    const header = `--- ${before ? `a/${path}` : "/dev/null"}\n+++ ${after ? `b/${path}` : "/dev/null"}\n`;
-    const [old, next] = [before ? before.text : "", after ? after.text : ""];
-    if (old === undefined || next === undefined) {
-      return `${header}Not text: ${before?.bytes.length ?? 0} bytes become ${after?.bytes.length ?? 0}\n`;
-    }
-    return header + format(partsOf(old, change.hunks ?? [{ at: 0, removed: old, inserted: next }], compare));
-  });
-  return files.join("");
+  return paced(diffOf(changes, compare), clock);
 }

@@ -22,18 +22,21 @@ const isCrossed = (sorted: readonly string[], path: string): boolean =>
 async function original(
   now: Uint8Array | null,
   changes: readonly Change[],
-  { system, blobs }: Means,
+  means: Means,
 ): Promise<Result<Uint8Array | null>> {
+  const pace = pacer(means.system);
   let content = now;
   for (const change of changes.toReversed()) {
-    const digest = content && system.digest(content);
+    const digest = content && means.system.digest(content);
+    await pace();
     if (digest === changes[0]?.before) break;
     // A write that a crash cut short, or that has been put back by hand.
     if (digest === change.before) continue;
     if (digest !== change.after) return changedSince();
-    const earlier = await changed(content, reverse(change), blobs);
+    const earlier = await changed(content, reverse(change), means);
     if (!earlier.ok) return earlier;
     content = earlier.value;
+    await pace();
   }
   return ok(content);
 }

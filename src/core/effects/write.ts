@@ -68,7 +68,7 @@ async function reviewed(writes: PlannedWrite[], context: Context): Promise<Plann
       describe: async () => ({
         op: drafts[0]?.op ?? "EDIT",
         targets,
-        diff: await unifiedDiff(changes),
+        diff: await unifiedDiff(changes, context.system),
         aside: drafts.map(({ facts }) => facts?.aside).find((aside) => typeof aside === "string"),
       }),
     },

@@ -1,3 +1,4 @@
+import { atOnce } from "../contracts/pace.ts";
 import { fail, ok, problem, type Result } from "../contracts/result.ts";
 import { planChange } from "../effects/changes.ts";
 import type { Context } from "../effects/context.ts";
@@ -26,7 +27,7 @@ export function planDeletion(slot: Slot, draft: Draft, context: Context): Planne
       problem(409, "symbolic-link", detail, { recovery: "Name the file itself, or remove the link with a command." }),
     );
   }
-  return { changes: [planChange(slot, undefined, context.system)], receipts: [draft] };
+  return { changes: [atOnce(planChange(slot, undefined, context.system))], receipts: [draft] };
 }
 
 /** The running stream at an address, if it is the caller's own. */

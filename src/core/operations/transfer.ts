@@ -1,4 +1,5 @@
 import type { Scope, Selection, TransferStatement } from "../../parser/index.ts";
+import { paced } from "../contracts/pace.ts";
 import { type Failure, fail } from "../contracts/result.ts";
 import { planBatch } from "../edits/batch.ts";
 import { type Cargo, takesAll, textCargo } from "../edits/cargo.ts";
@@ -82,7 +83,7 @@ async function deliver(
     return refuse(draft, fail(404, "destination-region-not-found", detail, { recovery }));
   }
   return {
-    changes: [planChange(slot, cargo, context.system)],
+    changes: [await paced(planChange(slot, cargo, context.system), context.system)],
     receipts: [{ ...draft, status: stored ? 200 : 201 }],
     superseded: (text) => planWhole(slot, text, [draft], context, true),
   };

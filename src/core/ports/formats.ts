@@ -1,5 +1,11 @@
 import type { Result } from "../contracts/result.ts";
 
+/** A text that may be costly to get. Its length is not. */
+export interface LazyText {
+  readonly length: number;
+  readonly text: string;
+}
+
 /** What the engine knows about kinds of file beyond their text. Each answer is undefined for a type that has none. */
 export interface Formats {
   /** The text of a binary format such as PDF. */
@@ -11,5 +17,5 @@ export interface Formats {
   /** One short line on what the text is. It is asked of every item that FIND lists, so it must be cheap. */
   summary(mimetype: string, text: string): string | undefined;
   /** How many syntax errors the text has before and after a change. */
-  parseIssues(mimetype: string, before: string, after: string): Promise<[number, number] | undefined>;
+  parseIssues(mimetype: string, before: LazyText, after: LazyText): Promise<[number, number] | undefined>;
 }

@@ -28,7 +28,13 @@ const canonical = (address: Address, world: World): string =>
     channel: undefined,
   });
 
-const storedEntry = (address: string, text: string): Stored => ({ address, text, bytes: encode(text), binary: false });
+/** Half a character reads as it would in a file, so that the text and the bytes agree. */
+const storedEntry = (address: string, text: string): Stored => ({
+  address,
+  text: text.toWellFormed(),
+  bytes: encode(text),
+  binary: false,
+});
 
 function whyReadOnly(address: Address, space: Entries, world: World): string | undefined {
   if (address.channel !== undefined && address.channel !== "body")

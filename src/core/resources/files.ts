@@ -4,11 +4,9 @@ import type { Checkout } from "../checkout/checkout.ts";
 import { paced } from "../contracts/pace.ts";
 import { type Failure, fail, ok, type Result } from "../contracts/result.ts";
 import type { Place } from "../ports/files.ts";
-import { BOM, bytesAfterBom } from "../text/encoding.ts";
 import { isBinary, mimetypeOf } from "../text/mimetypes.ts";
-import { Outline } from "../text/outline.ts";
 import { notFound, type Scheme, type Stored, type World } from "./resource.ts";
-import { present } from "./stored.ts";
+import { outlined, present } from "./stored.ts";
 
 const noFiles = (): Failure =>
   fail(501, "no-files", "This workspace has no project files.", { recovery: "Keep text under worker:/// instead." });
@@ -57,19 +55,8 @@ async function load(path: string, place: Place, checkout: Checkout, world: World
   const [address, bytes] = [place.realPath, read.value];
   const binary =
     isBinary(bytes) || mimetypeOf(address) === "application/pdf" || formats.hosted?.(address) !== undefined;
-  const body = bytesAfterBom(bytes);
-  const outline = binary ? undefined : await paced(Outline.of(body), world.system);
-  return ok({
-    address,
-    bytes,
-    get text() {
-      return outline?.isExact ? (body === bytes ? "" : BOM) + outline.text : undefined;
-    },
-    outline,
-    binary,
-    mode: place.mode,
-    link: address === path ? undefined : path,
-  });
+  const link = address === path ? undefined : path;
+  return ok(await paced(outlined({ address, bytes, binary, mode: place.mode, link }), world.system));
 }
 
 async function loadMember(address: Address, world: World): Promise<Result<Stored>> {

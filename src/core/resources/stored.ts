@@ -1,9 +1,10 @@
+import type { Job } from "../contracts/pace.ts";
 import { fail, ok, type Result } from "../contracts/result.ts";
 import { AnchoredLines } from "../text/anchors.ts";
 import { weightOf } from "../text/characters.ts";
-import { withoutBom } from "../text/encoding.ts";
+import { BOM, bytesAfterBom, withoutBom } from "../text/encoding.ts";
 import { mimetypeOf } from "../text/mimetypes.ts";
-import type { Outline } from "../text/outline.ts";
+import { Outline } from "../text/outline.ts";
 import { type Resource, type Stored, unknownChannel, type World } from "./resource.ts";
 
 const BODY = "body";
@@ -22,7 +23,21 @@ export function textResource(
 
 const textOf = (stored: Stored): string | Outline => stored.outline ?? withoutBom(stored.text ?? "");
 
-const isText = (stored: Stored): boolean => stored.outline?.isExact ?? stored.text !== undefined;
+export const isText = (stored: Pick<Stored, "text" | "outline">): boolean =>
+  stored.outline?.isExact ?? stored.text !== undefined;
+
+/** Content whose text is decoded only if it is asked for. */
+export function* outlined(content: Omit<Stored, "text" | "outline">): Job<Stored> {
+  const body = bytesAfterBom(content.bytes);
+  const outline = content.binary ? undefined : yield* Outline.of(body);
+  return {
+    ...content,
+    outline,
+    get text() {
+      return outline?.isExact ? (body === content.bytes ? "" : BOM) + outline.text : undefined;
+    },
+  };
+}
 
 /** A file or entry that is known to be text. */
 export function storedText(stored: Stored, world: World): Resource {

@@ -13,11 +13,16 @@ export const withoutBom = (text: string): string => (text.startsWith(BOM) ? text
 export const bytesAfterBom = (bytes: Uint8Array): Uint8Array =>
   sameBytes(bytes.subarray(0, 3), encode(BOM)) ? bytes.subarray(3) : bytes;
 
+const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView => new DataView(buffer, byteOffset, length);
+
 /** Null stands for an absent file. */
 export function sameBytes(a: Uint8Array | null, b: Uint8Array | null): boolean {
   if (!a || !b) return a === b;
   if (a.length !== b.length) return false;
-  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
+  const [left, right] = [viewOf(a), viewOf(b)];
+  let index = 0;
+  for (; index + 4 <= a.length; index += 4) if (left.getInt32(index) !== right.getInt32(index)) return false;
+  for (; index < a.length; index++) if (a[index] !== b[index]) return false;
   return true;
 }
 

@@ -1,15 +1,7 @@
 import type { Job } from "../contracts/pace.ts";
 import { bisect } from "./bisect.ts";
 import { decode, roundTrips } from "./encoding.ts";
-
-/** A piece ends at the first line feed from here on. So small, its text is freed as soon as it is let go. */
-const PIECE = 32 * 1024;
-
-/** A text, or its UTF-8. */
-type Source = string | Uint8Array;
-
-const textOf = (source: Source, from: number, to: number): string =>
-  typeof source === "string" ? source.slice(from, to) : decode(source.subarray(from, to));
+import { piecesOf, type Source, textOf } from "./pieces.ts";
 
 /** Calls `found` with the offset after each line ending. */
 function eachEnding(text: string, found: (offset: number) => void): void {
@@ -60,11 +52,8 @@ export class Outline {
       }
       outline.starts[count++] = outline.length + offset;
     };
-    for (let [from, to] = [0, 0]; from < source.length; from = to) {
+    for (const { text, from, to } of piecesOf(source)) {
       if (from > 0) yield;
-      const feed = typeof source === "string" ? source.indexOf("\n", from + PIECE) : source.indexOf(10, from + PIECE);
-      to = feed < 0 ? source.length : feed + 1;
-      const text = textOf(source, from, to);
       if (typeof source !== "string") outline.isExact &&= roundTrips(text, source.subarray(from, to));
       eachEnding(text, addStart);
       outline.#piece = { text, start: outline.length };

@@ -48,10 +48,10 @@ export const collide = (earlier: Splice, later: Splice): boolean =>
   later.start < earlier.end || (earlier.start === later.end && earlier.end === later.start);
 
 /** One hunk for each of some splices that are in text order and do not collide. */
-export function toHunks(text: string, splices: readonly Splice[]): Hunk[] {
+export function toHunks(text: Pick<Lines, "slice">, splices: readonly Splice[]): Hunk[] {
   let [read, tail] = [0, ""];
   return splices.map(({ start, end, text: body, lead, takesEnding }) => {
-    if (start > read) tail = text.charAt(start - 1);
+    if (start > read) tail = text.slice(start - 1, start);
     const inserted = lead && tail && !ENDS_LINE.test(tail) ? lead + body : body;
     read = end + ((takesEnding && /^(\r\n?|\n)/.exec(text.slice(end, end + 2))?.[0].length) || 0);
     tail = inserted.at(-1) ?? tail;

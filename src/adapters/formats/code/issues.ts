@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Edit, type Node, type Parser, type Point, type Tree } from "web-tree-sitter";
+import type { LazyText } from "../../../core/ports/formats.ts";
 import { parserFor } from "./grammars.ts";
 import type { CodeLanguage } from "./languages.ts";
 
@@ -61,10 +62,11 @@ function editBetween(before: string, after: string): Edit {
 
 export async function codeIssues(
   { grammar }: CodeLanguage,
-  before: string,
-  after: string,
+  was: LazyText,
+  is: LazyText,
 ): Promise<[number, number] | undefined> {
-  if (Math.max(before.length, after.length) > CHECKED_LENGTH) return undefined;
+  if (Math.max(was.length, is.length) > CHECKED_LENGTH) return undefined;
+  const [before, after] = [was.text, is.text];
   const parser = await parserFor(grammar);
   let old = latest?.grammar === grammar && latest.text === before ? latest.tree.copy() : undefined;
   try {
