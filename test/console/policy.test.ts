@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { listening, pair } from "../federation/support.ts";
 import { op } from "../support/harness.ts";
 import { governing, newSigner, rule, table } from "../support/policy.ts";
 import { inspector } from "./looks.ts";
@@ -31,6 +32,9 @@ test("the Policy page leads with what refused, drills down, and shows no content
   await check("risk");
   await button("Accept").click();
   await sees("has used its 2 turns");
+  expect(await page.locator(".citation").innerText()).toMatch(/^limit\/exceeded at budget, by operator-envelope:/);
+  await page.locator(".citation a").last().click();
+  await sees("Loops ran away");
 
   await open("Policy");
   await sees("1 of 5");
@@ -60,6 +64,26 @@ test("the Policy page leads with what refused, drills down, and shows no content
   await sees("operation=sh");
   shown.push(await page.locator("main").innerText());
   expect(shown.join()).not.toContain("CANARY");
+  expect(faults).toEqual([]);
+});
+
+test("a peer shows in its room, and on the Policy page beside registry selections", { timeout: 240_000 }, async () => {
+  const { alice, workspace, hold } = await pair({ bob: { settings: { maxTurns: 7 } } });
+  await (await governing(alice.engine)).operator.registry("fan-in", { deny: ["majority"] });
+  expect((await hold({}, { id: "r" })).status).toBe(200);
+  const url = await listening(alice.app.fetch);
+  const { page, sees, open } = await tab(`${url}/#token=unused&workspace=${workspace.name}&page=flows&at=r`);
+  const { check, faults } = await inspector(page);
+  await sees("round 1 · on bob");
+  await check("room-peer");
+  await open("Policy");
+  await sees(/^admitted, stock baseline.*maxTurns 7/);
+  expect(await page.locator("main").innerText()).toMatch(/registry selections\n.*fan-in.*majority.*Peers\nbob/s);
+  await page.getByRole("link", { name: "bob", exact: true }).focus();
+  await check("policy-peers");
+  await open("bob");
+  await sees("self-declared");
+  await check("policy-peer");
   expect(faults).toEqual([]);
 });
 

@@ -176,3 +176,13 @@ test("hostile text in a file name, a diff, a command, its output, reasoning and 
   for (const part of ["\x1b]", "\x1b[2J", "\x1b\\", "\x9b", "\x07", "\b", "\u202e"])
     expect(terminal.raw()).not.toContain(part);
 });
+
+test("a refusal by policy says its code, where it was refused and by what", async () => {
+  const { start, converse } = await desk([op("READ (a.txt)")], {
+    env: { FENCELINE_OPERATOR_PASSPHRASE: "a long enough phrase" },
+  });
+  for (const command of ["init", "envelope set maxTurns=1"])
+    expect(await start(["policy", ...command.split(" ")]).exited).toBe(0);
+  const terminal = await converse([], { columns: 200 });
+  await terminal.say("Go", /\[limit\/exceeded at budget, by operator-envelope:\w+\]\n`fenceline policy explain`/);
+});

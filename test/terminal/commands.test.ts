@@ -53,6 +53,8 @@ test("run --continue, resume, cancel, log and undo take up the branch that was b
     op("sh", "touch late"),
   ]);
   const terminal = await converse(["--workspace", "w"]);
+  await terminal.say("/new", "is new already.");
+  await terminal.say("/fork", "nothing to branch yet.");
   await terminal.say("Remember apples", "Noted.");
   await terminal.say("/new", "A new conversation.");
   await terminal.say("Remember pears", "Noted too.");

@@ -30,8 +30,10 @@ export async function unfinishedBranch(engine: Engine, flags: Flags, evenIfHeld:
   const liveIn = async (workspace: Workspace): Promise<WorkerSummary | undefined> =>
     (await branchesOf(engine, workspace)).findLast(({ live }) => live);
   // The engine calls a workspace unfinished only if its `main` is.
-  const last = flags.workspace ? undefined : await engine.lastWorkspace(flags.root ?? ".", "any", { evenIfHeld: true });
+  const last = flags.workspace
+    ? undefined
+    : await engine.lastWorkspace(flags.root ?? ".", "conversation", { evenIfHeld });
   const isBranched = last !== undefined && (await liveIn(last)) !== undefined;
-  const workspace = await earlierWorkspace(engine, flags, isBranched ? "any" : "unfinished", evenIfHeld);
+  const workspace = await earlierWorkspace(engine, flags, isBranched ? "conversation" : "unfinished", evenIfHeld);
   return enter(workspace, await liveIn(workspace));
 }

@@ -6,7 +6,7 @@ import { paint, say, visible, visibleLine } from "./terminal.ts";
 
 const OUTPUT_LINES = 12;
 /** Notices that are advice for the model. */
-const UNSHOWN_NOTICES = new Set(["outside_text", "parse_advisory"]);
+const UNSHOWN_NOTICES = new Set(["outside_text", "parse_advisory", "tools_changed"]);
 
 const indented = (text: string): string => visible(text).replace(/^/gm, "    ");
 

@@ -8,6 +8,9 @@ import { matching } from "../tui/menu.ts";
 import { remark } from "../view/blocks.ts";
 import type { Conversation } from "./conversation.ts";
 
+/** Nothing branches off one that is: --continue would pass over a workspace whose `main` has had no task. */
+const isUnused = async (workspace: Workspace): Promise<boolean> => (await workspace.loops()).length === 0;
+
 function tell({ ui }: Conversation, report: UndoReport): void {
   for (const line of describeUndo(report)) ui.print(remark(line, line.startsWith("left alone") ? "yellow" : "dim"));
 }
@@ -19,6 +22,7 @@ export async function undo(conversation: Conversation, after: string): Promise<v
 export async function fork(conversation: Conversation, name: string): Promise<void> {
   const { workspace, ui } = conversation;
   const exists = (await conversationsOf(workspace)).some((one) => one.name === name);
+  if (!exists && (await isUnused(workspace))) return ui.print(remark("There is nothing to branch yet."));
   const next = await (exists ? workspace.conversation(name) : workspace.fork({ name: name || undefined }));
   await conversation.enter(next);
   const what = exists ? "" : ", a copy of the conversation on the same files";
@@ -37,6 +41,7 @@ async function blank(workspace: Workspace): Promise<Workspace> {
 
 export async function startAfresh(conversation: Conversation): Promise<void> {
   const { workspace, ui } = conversation;
+  if (await isUnused(workspace)) return ui.print(remark("This conversation is new already."));
   await conversation.enter(await blank(workspace));
   ui.print(remark(`A new conversation. /fork ${workspace.worker} goes back.`));
 }

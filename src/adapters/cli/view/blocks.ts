@@ -1,7 +1,7 @@
 // What goes into the scrollback.
 import type { LogRow, Problem, Proposal } from "../../../core/api.ts";
 import { clip, plural } from "../../../core/text/characters.ts";
-import { problemText } from "../problems.ts";
+import { citation, problemText } from "../problems.ts";
 import { outcomeOf, subjectOf } from "../progress.ts";
 import { headingOf, linesOf } from "../proposal.ts";
 import { paint, readable, type Style, visible, visibleLine } from "../terminal.ts";
@@ -20,7 +20,10 @@ export const remark =
   (width) =>
     wrap(paint(style, readable(text)), width);
 
-export const failure = (problem: Problem): Block => spaced(remark(problemText(problem), "red"));
+const EXPLAIN = remark("`fenceline policy explain` says where that comes from.");
+
+export const failure = (problem: Problem): Block =>
+  spaced((width) => [...remark(problemText(problem), "red")(width), ...(citation(problem) ? EXPLAIN(width) : [])]);
 
 export const message = (text: string): Block =>
   spaced((width) => {

@@ -4,14 +4,22 @@ import type { Problem, Result } from "../../../../core/api.ts";
 import { hrefHere } from "../route.ts";
 import { Name, Words } from "./text.tsx";
 
-/** For a Problem that policy caused: its code, which leads to the explanation, where it was refused and by what. */
+const Explained = ({ subject }: { subject: unknown }): JSX.Element => (
+  <a href={hrefHere({ page: "policy", at: String(subject) })}>
+    <Name text={String(subject)} />
+  </a>
+);
+
+/** For a Problem that policy caused: its code, where it was refused and by what. */
 const Citation = ({ problem: { code, boundary, source } }: { problem: Problem }): JSX.Element | null =>
   code && boundary ? (
     <span class="citation">
-      <a href={hrefHere({ page: "policy", at: String(code) })}>
-        <Name text={String(code)} />
-      </a>
-      <Name text={` at ${boundary}${source ? `, by ${source}` : ""}`} />
+      <Explained subject={code} /> at <Name text={String(boundary)} />
+      {source !== undefined && (
+        <>
+          , by <Explained subject={source} />
+        </>
+      )}
     </span>
   ) : null;
 

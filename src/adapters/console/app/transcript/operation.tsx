@@ -66,7 +66,7 @@ export function Operation({ step, running }: { step: Step; running?: CommandProg
   return (
     <li class="operation">
       {hasMore || isCommand ? (
-        <Fold summary={summary} startsOpen={isCommand}>
+        <Fold summary={summary} startsOpen={isCommand && row.op !== "question"}>
           {inside}
         </Fold>
       ) : (
