@@ -21,7 +21,7 @@ export type {
 } from "./ports/executor.ts";
 export type { Attachment, Candidate as FamilyCandidate, Family } from "./ports/family.ts";
 export type { FederationPort } from "./ports/federation.ts";
-export type { Formats } from "./ports/formats.ts";
+export type { Formats, LazyText } from "./ports/formats.ts";
 export type { Git, GitStatus } from "./ports/git.ts";
 export type { Disk, Kit, Ports } from "./ports/host.ts";
 export type { Models } from "./ports/models.ts";
