@@ -1,8 +1,11 @@
 import { fileURLToPath } from "node:url";
-import { configDefaults, defineConfig } from "vitest/config";
+import { defineConfig } from "vitest/config";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const runtime = process.versions.bun ? "bun" : process.versions.deno ? "deno" : "node";
+
+/** This one replaces a module, so it cannot share a process. */
+const APART = ["test/adapters/libsql.test.ts"];
 
 export default defineConfig({
   resolve: {
@@ -17,9 +20,21 @@ export default defineConfig({
   },
   // Many tests wait on a process or a timer, so there are more workers than cores.
   test: {
-    include: ["test/**/*.test.ts"],
-    // These need a browser, and have their own configuration.
-    exclude: [...configDefaults.exclude, "test/console/**"],
+    projects: [
+      // Loading the source afresh for every file would cost more than most of them take to run.
+      // The console's tests need a browser, and have their own configuration.
+      {
+        extends: true,
+        test: {
+          name: "shared",
+          isolate: false,
+          include: ["test/**/*.test.ts"],
+          exclude: [...APART, "test/console/**"],
+        },
+      },
+      { extends: true, test: { name: "apart", include: APART } },
+    ],
+    restoreMocks: true,
     maxWorkers: "150%",
     testTimeout: 60_000,
     hookTimeout: 60_000,

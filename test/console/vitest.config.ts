@@ -7,7 +7,7 @@ export default defineConfig({
   test: {
     ...base.test,
     include: ["test/console/*.test.ts"],
-    exclude: [],
+    projects: undefined,
     maxWorkers: 2,
     expect: { poll: { timeout: 15_000 } },
   },

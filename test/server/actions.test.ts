@@ -61,7 +61,9 @@ test("every action that discover lists works, on input that its schema accepts",
   await check("flow.run", { flow: "none", input: "Go." }, problem(400, "identifier-invalid"));
   await check("room.run", { room: "none", input: "Go." }, problem(400, "identifier-invalid"));
   await check("undertaking.list", {}, { undertakings: [] });
-  for (const verb of ["resume", "cancel"]) await check(`undertaking.${verb}`, { id: "x" }, problem(404, "not-found"));
+  for (const verb of ["read", "resume", "cancel"])
+    await check(`undertaking.${verb}`, { id: "x" }, problem(404, "not-found"));
+  await check("passage.read", { id: "x", key: "a#1" }, problem(404, "not-found"));
   await check("run.fork", { name: "other", after: "1/2" }, { threadId: "other" });
   await thread("other", { workspace }).say("Third.");
   await check("workspace.workers", {}, { workers: [{ name: "main" }, { name: "other" }] });

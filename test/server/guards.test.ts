@@ -95,10 +95,12 @@ test("the built server imports nothing of Node's", () => {
   const files = new Set([new URL("../../dist/server.js", import.meta.url).href]);
   const packages = new Set();
   for (const file of files) {
-    for (const [, name] of readFileSync(new URL(file), "utf8").matchAll(/(?:^import |\bfrom |import\()"([^"]+)"/gm))
+    for (const [, name] of readFileSync(new URL(file), "utf8").matchAll(
+      /(?:^import |\bfrom |import\()["']([^"'\s]+)["']/gm,
+    ))
       name.startsWith(".") ? files.add(new URL(name, file).href) : packages.add(name);
   }
-  expect([...packages]).toContain("hono");
+  expect([...files].some((file) => readFileSync(new URL(file), "utf8").includes("/agui"))).toBe(true);
   expect([...packages].filter((name) => name.startsWith("node:") || name.includes("node-server"))).toEqual([]);
 });
 
