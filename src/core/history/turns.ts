@@ -66,7 +66,8 @@ type Sent = Omit<TurnView, keyof Place | "responses">;
 /** A single call stores no packet. Its reply has the question; a request that failed has only its loop's prompts. */
 function singleCall(fact: WorkerFact, { loop }: WorkerState): Sent | undefined {
   if (fact.type !== "response" || !loop?.terms.single) return undefined;
-  const system = [ASIDE_SYSTEM.text, loop.terms.instructions].filter(Boolean).join("\n\n");
+  const opening = loop.terms.output ? "You have no tools." : ASIDE_SYSTEM.text;
+  const system = [opening, loop.terms.instructions].filter(Boolean).join("\n\n");
   const tail = fact.question ?? loop.prompts.map(({ text }) => text).join("\n\n");
   const weight = weightOf(system.length + tail.length);
   return { single: true, weight, system: weighed(system), rows: [], tail: weighed(tail) };
