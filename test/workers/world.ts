@@ -54,6 +54,7 @@ export function world(random: Dice) {
 
     const system: System = {
       now: () => now,
+      uptime: () => now,
       after(ms, callback) {
         const timer = { at: now + ms, callback };
         if (own === life && ms < FOREVER / 10) timers.add(timer);

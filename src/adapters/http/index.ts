@@ -62,7 +62,7 @@ function storageProbe(engine: Engine): () => Promise<boolean> {
       () => false,
     );
   return () => {
-    if (!last || Date.now() - last.at > PROBE_KEPT_MS) last = { at: Date.now(), answer: ask() };
+    if (!last || performance.now() - last.at > PROBE_KEPT_MS) last = { at: performance.now(), answer: ask() };
     return last.answer;
   };
 }

@@ -67,11 +67,11 @@ export function keepResuming({ engine, places, runs, log }: RecoveryPorts, stop:
 
   /** Gives how long to wait before the next. */
   async function sweep(isFirst: boolean): Promise<number> {
-    const began = Date.now();
+    const [began, uptime] = [Date.now(), performance.now()];
     const ours = (await engine.workspaces({ unfinished: true })).filter(
       (info) => info.unfinished.length > 0 && wasMadeByServer(info) && places.reaches("operator", info),
     );
-    const restMs = (Date.now() - began) / BUSY_SHARE;
+    const restMs = (performance.now() - uptime) / BUSY_SHARE;
     resting = new Map(
       ours.flatMap(({ name, usedAt }) => {
         const rest = resting.get(name);

@@ -15,6 +15,7 @@ export interface Primitives extends Pick<System, "digest"> {
 
 export const systemOn = ({ randomInt, digest }: Primitives): System => ({
   now: () => Date.now(),
+  uptime: () => Math.floor(performance.now()),
   after(ms, callback, { idle = false } = {}) {
     let timer: ReturnType<typeof setTimeout>;
     const wait = (left: number): void => {

@@ -1,17 +1,17 @@
 import { waitFor } from "./waiting.ts";
 
 /** Just the clock and the timer of the `System` port. */
-export type Clock = Parameters<typeof waitFor>[2] & { now(): number };
+export type Clock = Parameters<typeof waitFor>[2] & { uptime(): number };
 
 const STRETCH_MS = 25;
 
 /** For a long job whose steps never really wait. Called between them, it lets other workers and the lease's timer run. */
 export function pacer(system: Clock): () => Promise<void> {
-  let rested = system.now();
+  let rested = system.uptime();
   return async () => {
-    if (system.now() - rested < STRETCH_MS) return;
+    if (system.uptime() - rested < STRETCH_MS) return;
     await waitFor(undefined, 0, system);
-    rested = system.now();
+    rested = system.uptime();
   };
 }
 

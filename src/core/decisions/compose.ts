@@ -89,11 +89,11 @@ export async function compose<H extends Hook>(
     outcomeOf?: (value: T) => Outcome | undefined,
   ): Promise<Result<T | undefined>> {
     const { ref, backend, mode, package: digest, generation } = producer;
-    const began = system.now();
+    const began = system.uptime();
     const answer = reserved?.has(producer) ? await producer.answer(offer) : noTime(ref);
     const result = answer.ok ? read(answer.value) : answer;
     const said = result.ok ? { outcome: outcomeOf?.(result.value) } : { code: codeOf(result.problem) };
-    contributions.push({ ref, backend, mode, package: digest, generation, ms: system.now() - began, ...said });
+    contributions.push({ ref, backend, mode, package: digest, generation, ms: system.uptime() - began, ...said });
     return result.ok || mode === "required" ? result : ok(undefined);
   }
 

@@ -112,13 +112,13 @@ export async function exchange(line: Line, ask: Ask): Promise<Result<Answered>> 
 /** Tries again after a failure that may pass, for up to `peerRecoveryMs`. Then the room is left to be resumed. */
 export async function insisting<T>(line: Line, attempt: () => Promise<Result<T>>): Promise<Result<T>> {
   const { home, signal } = line;
-  const until = home.system.now() + home.settings.peerRecoveryMs;
+  const until = home.system.uptime() + home.settings.peerRecoveryMs;
   for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
     if (home.closed.aborted) return fail(503, "engine-closed", "The engine was closed.");
     if (signal?.aborted) return fail(499, "cancelled", "It was cancelled.");
     const result = await attempt();
     if (result.ok || !result.problem.retryable) return result;
-    const left = until - home.system.now();
+    const left = until - home.system.uptime();
     if (left <= 0 && !signal?.aborted)
       return result.problem.status === 503 ? result : unreachable(line, "it keeps asking to be tried later", true);
     await waitFor(undefined, Math.min(waitMs, left), home.system, signal);

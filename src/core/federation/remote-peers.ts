@@ -38,9 +38,9 @@ async function speak(line: Line, { room: _room, limits, ...cue }: SpeakRequest):
   const used = entriesFor(cue, repertoire);
   if (!used.ok) return used;
   const entries = used.value.map(({ binding }) => boundAs(binding));
-  const until = system.now() + limitOf(limits.loopTimeoutMs) + HOLD_MS;
+  const until = system.uptime() + limitOf(limits.loopTimeoutMs) + HOLD_MS;
 
-  while (system.now() < until) {
+  while (system.uptime() < until) {
     const answered = await insisting(line, async () => {
       const compared = await exchange(line, { op: "compare", entries });
       if (!compared.ok) return compared;

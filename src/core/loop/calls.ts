@@ -123,7 +123,7 @@ async function candidatesFor({ routes, weight }: Call, context: LoopContext): Pr
   for (const route of routes)
     if (route === routes[0] || (admitRoute(route, context).ok && weight <= (await capacity(route, context)).budget))
       fitting.push(route);
-  const isResting = ({ restsUntil = 0 }: Route): number => Number(restsUntil > context.system.now());
+  const isResting = ({ restsUntil = 0 }: Route): number => Number(restsUntil > context.system.uptime());
   return fitting.sort((a, b) => isResting(a) - isResting(b)).map((route) => ({ route, failures: 0, readyAt: 0 }));
 }
 
@@ -191,7 +191,7 @@ export async function callModel(call: Call, context: LoopContext): Promise<CallO
     }
     if (signal.aborted || (isPrimary && outcome.kind === "fatal")) return { kind: "end", problem: outcome.problem };
     if (isPrimary && outcome.kind === "overflow") return { kind: "overflow", problem: outcome.problem };
-    [last, failedAt] = [next, system.now()];
+    [last, failedAt] = [next, system.uptime()];
     deadline = Math.min(deadline, failedAt + limitOf(settings.providerRecoveryMs));
     setBack(next, outcome, failedAt, context);
   }

@@ -13,16 +13,17 @@ function pollMs({ poll, executor }: LiveStream, { settings, loop }: LoopContext)
 export async function sleepUntilWoken(context: LoopContext): Promise<void> {
   const { loop, streams, system, settings, signal } = context;
   const sleepWhile = async (waiting: () => boolean, until: number): Promise<void> => {
-    while (waiting() && hasObligations(context) && !signal.aborted && system.now() < until)
-      await context.sleep(until - system.now());
+    while (waiting() && hasObligations(context) && !signal.aborted && system.uptime() < until)
+      await context.sleep(until - system.uptime());
   };
-  const polls = streams.live.map((stream) => system.now() + pollMs(stream, context));
+  const polls = streams.live.map((stream) => system.uptime() + pollMs(stream, context));
+  const horizon = system.uptime() + (loop.parked?.until ?? Infinity) - system.now();
   await context.commit();
-  await sleepWhile(() => !hasNews(context), Math.min(loop.parked?.until ?? Infinity, ...polls));
+  await sleepWhile(() => !hasNews(context), Math.min(horizon, ...polls));
   // Results that come close together share one packet. A prompt is not kept waiting.
   await sleepWhile(
     () => hasNews(context) && loop.prompts.length === loop.promptsSeen,
-    system.now() + settings.settleMs,
+    system.uptime() + settings.settleMs,
   );
   if (!signal.aborted) context.record({ type: "loop.woke" });
 }

@@ -29,7 +29,7 @@ async function settle(streams: readonly LiveStream[], context: Context): Promise
   const { system, settings, signal } = context;
   for (const { ended, startedAt, manner } of streams) {
     const patient = !context.loop.terms.route && manner === "foreground";
-    await waitFor(ended, patient ? Infinity : startedAt + settings.settleMs - system.now(), system, signal);
+    await waitFor(ended, patient ? Infinity : startedAt + settings.settleMs - system.uptime(), system, signal);
   }
 }
 

@@ -1,7 +1,9 @@
 /** Time, randomness, hashing and signatures. */
 export interface System {
-  /** Milliseconds since the epoch. */
+  /** Milliseconds since the epoch, for times that are stored or shown. It can jump either way. */
   now(): number;
+  /** Whole milliseconds on the clock that timers follow, which never jumps. It is for spans within this process. */
+  uptime(): number;
   /** Calls `callback` once after `ms`, however long that is, and gives what cancels it. An `idle` timer keeps no process alive. */
   after(ms: number, callback: () => void, options?: { idle?: boolean }): () => void;
   /** `length` characters of `0-9A-Za-z`, from a cryptographic source. */

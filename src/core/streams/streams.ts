@@ -86,7 +86,7 @@ export class Streams {
       ...start,
       manner,
       outputs,
-      startedAt: system.now(),
+      startedAt: system.uptime(),
       reportedLength: 0,
       ended: ended.promise,
     };

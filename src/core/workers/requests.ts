@@ -42,8 +42,12 @@ export async function putToPerson(
 }
 
 /** Nothing closes a request while its loop is not running, so an answer has to look at the time. */
-const hasExpired = (request: { expiresAt?: number } | undefined, { session }: Worker): boolean =>
-  session.services.system.now() >= (request?.expiresAt ?? Infinity);
+function hasExpired(request: { expiresAt?: number } | undefined, worker: Worker): boolean {
+  const expired = worker.session.services.system.now() >= (request?.expiresAt ?? Infinity);
+  // After the clock has jumped or the machine has slept, a running loop's timer is still far from firing.
+  if (expired) worker.wake();
+  return expired;
+}
 
 export function decide(worker: Worker, id: string, decision: Decision): void {
   const pending = pendingProposal(worker.state);

@@ -17,11 +17,11 @@ export class Stopwatch {
   }
 
   get elapsedMs(): number {
-    return this.#banked + (this.#since === undefined ? 0 : Math.max(0, this.#system.now() - this.#since));
+    return this.#banked + (this.#since === undefined ? 0 : this.#system.uptime() - this.#since);
   }
 
   start(): void {
-    this.#since = this.#system.now();
+    this.#since = this.#system.uptime();
     this.#arm();
   }
 

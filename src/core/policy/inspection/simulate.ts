@@ -116,10 +116,10 @@ export async function simulate(subject: string, node: PolicyNode): Promise<Resul
     .filter(wasPut)
     .filter((one) => hooks.has(one.offer["hook/id"]) || one.contributions.some(({ ref }) => ref.startsWith(`${name}/`)))
     .reverse();
-  const [changes, deadline]: [Simulation["changes"], number] = [[], system.now() + LONGEST_MS];
+  const [changes, deadline]: [Simulation["changes"], number] = [[], system.uptime() + LONGEST_MS];
   let replayed = 0;
   for (const fact of recorded) {
-    if (system.now() > deadline) break;
+    if (system.uptime() > deadline) break;
     const again = decisionFact(await compose(fact.offer, producersFor(fact.offer), system));
     if (effectOf(fact.offer, again) !== effectOf(fact.offer, fact))
       changes.push({ recorded: decisionEntry(fact), simulated: verdictOf(again, "the default would stand") });
