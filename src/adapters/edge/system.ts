@@ -7,5 +7,11 @@ import { systemOn } from "../system/portable.ts";
 export const edgeSystem: System = systemOn({
   randomInt: (limit) => (crypto.getRandomValues(new Uint32Array(1))[0] ?? 0) % limit,
   // The platform's own hash is asynchronous.
-  digest: (content) => bytesToHex(sha256(typeof content === "string" ? encode(content) : content)),
+  hasher() {
+    const hash = sha256.create();
+    return {
+      update: (content) => hash.update(typeof content === "string" ? encode(content) : content),
+      hex: () => bytesToHex(hash.digest()),
+    };
+  },
 });

@@ -1,8 +1,9 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { pacer } from "../../core/contracts/pace.ts";
+import { type Job, paced } from "../../core/contracts/pace.ts";
 import { done, type Result } from "../../core/contracts/result.ts";
 import type { FileWrite } from "../../core/ports/files.ts";
+import { digesting } from "../../core/text/digest.ts";
 import { attempt, codeOf } from "../system/errors.ts";
 import { makeFolders } from "../system/folders.ts";
 import { system } from "../system/index.ts";
@@ -11,11 +12,14 @@ import { diskFailure, readOnlyFile } from "./disk-problems.ts";
 import { collision } from "./expectation.ts";
 
 /** The same for the same write, so that doing it again after a crash clears away the copy that was left. */
-const draftOf = (target: string, content: Uint8Array): string =>
-  join(dirname(target), `.fenceline-${system.digest(target + system.digest(content)).slice(0, 12)}.tmp`);
+function* draftOf(target: string, content: Uint8Array): Job<string> {
+  const name = system.digest(target + (yield* digesting(content, system))).slice(0, 12);
+  return join(dirname(target), `.fenceline-${name}.tmp`);
+}
 
-export function removeDraft(target: string, content: Uint8Array): void {
-  attempt(() => fs.rmSync(draftOf(target, content), { force: true }));
+export async function removeDraft(target: string, content: Uint8Array): Promise<void> {
+  const draft = await paced(draftOf(target, content), system);
+  attempt(() => fs.rmSync(draft, { force: true }));
 }
 
 /** New content, and the name beside its target that it is first written under. */
@@ -93,9 +97,7 @@ function replace(target: string, { path, expected }: FileWrite, copy: Copy): Res
 export async function writeToDisk(root: string, write: FileWrite): Promise<Result<void>> {
   const { path, expected, content, mode } = write;
   const target = join(root, path);
-  const pace = pacer(system);
-  const copy = content && { draft: draftOf(target, content), content };
-  await pace();
+  const copy = content && { draft: await paced(draftOf(target, content), system), content };
   try {
     const { realPath, kind } = placeOf(root, path);
     // A link that appeared since the path was judged would carry the write somewhere that nobody approved.

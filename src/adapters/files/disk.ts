@@ -98,7 +98,7 @@ export function openDiskFiles(given: string): Result<{ root: string; files: File
     sizes: (paths) => sizes(root, paths),
     walk: (path) => walk(root, path),
     write: (write) => writeToDisk(root, write),
-    tidy: async (path, content) => removeDraft(join(root, path), content),
+    tidy: (path, content) => removeDraft(join(root, path), content),
   };
   return ok({ root, files });
 }

@@ -4,5 +4,8 @@ import { systemOn } from "./portable.ts";
 
 export const system: System = systemOn({
   randomInt,
-  digest: (content) => createHash("sha256").update(content).digest("hex"),
+  hasher() {
+    const hash = createHash("sha256");
+    return { update: (content) => hash.update(content), hex: () => hash.digest("hex") };
+  },
 });

@@ -8,12 +8,12 @@ const ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** What differs between runtimes. */
-export interface Primitives extends Pick<System, "digest"> {
+export interface Primitives extends Pick<System, "hasher"> {
   /** A whole number below `limit`, from a cryptographic source. */
   randomInt(limit: number): number;
 }
 
-export const systemOn = ({ randomInt, digest }: Primitives): System => ({
+export const systemOn = ({ randomInt, hasher }: Primitives): System => ({
   now: () => Date.now(),
   uptime: () => Math.floor(performance.now()),
   after(ms, callback, { idle = false } = {}) {
@@ -32,6 +32,11 @@ export const systemOn = ({ randomInt, digest }: Primitives): System => ({
     while (id.length < length) id += ALPHABET.charAt(randomInt(ALPHABET.length));
     return id;
   },
-  digest,
+  digest(content) {
+    const hash = hasher();
+    hash.update(content);
+    return hash.hex();
+  },
+  hasher,
   verify,
 });

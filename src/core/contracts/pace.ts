@@ -48,11 +48,11 @@ export function atOnce<T>(job: Job<T>): T {
   }
 }
 
+/** A long job also rests at its end, or its last stretch and the next job's first would be one. */
 export async function paced<T>(job: Job<T>, system: Clock): Promise<T> {
-  const pace = pacer(system);
-  for (;;) {
-    const step = job.next();
-    if (step.done) return step.value;
-    await pace();
-  }
+  const [pace, began] = [pacer(system), system.now()];
+  let step = job.next();
+  for (; !step.done; step = job.next()) await pace();
+  if (system.now() - began >= STRETCH_MS) await waitFor(undefined, 0, system);
+  return step.value;
 }

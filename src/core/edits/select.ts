@@ -1,5 +1,5 @@
 import type { Matcher, Scope } from "../../parser/index.ts";
-import { pacer } from "../contracts/pace.ts";
+import { paced } from "../contracts/pace.ts";
 import { type Failure, fail, ok, type Result } from "../contracts/result.ts";
 import type { Context } from "../effects/context.ts";
 import type { Match } from "../ports/search.ts";
@@ -26,9 +26,11 @@ export async function matchesIn(
   if (isIndexed(matcher)) return selectsNoText();
   const span = scope ? resolveScope(scope, resource.lines, "read") : ok(undefined);
   if (!span.ok) return span;
-  const pace = pacer(context.system);
-  const source = { key: resource.address, mimetype: resource.mimetype, text: resource.lines.text };
-  await pace();
+  const source = {
+    key: resource.address,
+    mimetype: resource.mimetype,
+    text: await paced(resource.lines.whole(), context.system),
+  };
   const found = await context.search.locate(matcher, source, {
     timeoutMs: context.settings.matchTimeoutMs,
     signal: context.signal,

@@ -1,10 +1,11 @@
 import type { Checkout } from "../checkout/checkout.ts";
-import { type Job, paced, pacer } from "../contracts/pace.ts";
+import { type Job, paced } from "../contracts/pace.ts";
 import { done, ok, type Result } from "../contracts/result.ts";
 import type { Change } from "../journal/writes.ts";
 import type { System } from "../ports/system.ts";
 import type { Slot, Stored } from "../resources/resource.ts";
 import { isText, outlined } from "../resources/stored.ts";
+import { digesting } from "../text/digest.ts";
 import { encode } from "../text/encoding.ts";
 import { patched } from "../text/patch.ts";
 import { type Hunk, invert } from "../text/splices.ts";
@@ -40,18 +41,15 @@ export function* planChange(
   const inline =
     isEntry(address) || sides.every((side) => !side || (side.bytes.length <= INLINE_BYTES && isText(side)));
   const whole = inline && !hunks ? [{ at: 0, removed: before?.text ?? "", inserted: after?.text ?? "" }] : undefined;
-  const digest = (side: Content | undefined): string | null => (side ? system.digest(side.bytes) : null);
   const mode = before?.mode ?? after?.mode;
-  const was = digest(before);
-  yield;
-  return { change: { address, before: was, after: digest(after), hunks: hunks ?? whole, mode }, before, after };
+  const [was, is] = [yield* digesting(before?.bytes, system), yield* digesting(after?.bytes, system)];
+  return { change: { address, before: was, after: is, hunks: hunks ?? whole, mode }, before, after };
 }
 
 /** Plans to change parts of a slot's text. */
 export function* planHunks(slot: Slot, hunks: Hunk[], system: System): Job<PlannedChange & { after: Stored }> {
   const bytes = yield* patched(slot.stored?.bytes ?? NO_BYTES, hunks);
   const after = yield* outlined({ address: slot.address, bytes, binary: false });
-  yield;
   return { ...(yield* planChange(slot, after, system, hunks)), after };
 }
 
@@ -99,19 +97,16 @@ export async function applyChange(change: Change, context: Context): Promise<Res
   const { checkout, system } = context;
   if (isEntry(change.address) || !checkout) return applyToEntry(change, context);
 
-  const pace = pacer(system);
   const current = await contentOf(change.address, checkout);
   if (!current.ok) return current;
-  const now = current.value && system.digest(current.value);
+  const now = await paced(digesting(current.value, system), system);
   if (now === change.after) {
     if (current.value) await checkout.root.files.tidy?.(change.address, current.value);
     return ok(await checkout.wrote(change.address, now !== null));
   }
   if (now !== change.before) return collision(`${change.address} has just been changed by someone else`);
 
-  await pace();
   const content = await changed(current.value, change, context);
   if (!content.ok) return content;
-  await pace();
   return checkout.write({ path: change.address, expected: current.value, content: content.value, mode: change.mode });
 }

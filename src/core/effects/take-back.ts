@@ -1,10 +1,11 @@
 import { below, contains } from "../address/globs.ts";
 import type { Checkout } from "../checkout/checkout.ts";
-import { pacer } from "../contracts/pace.ts";
+import { paced, pacer } from "../contracts/pace.ts";
 import { done, fail, ok, type Result } from "../contracts/result.ts";
 import type { Change } from "../journal/writes.ts";
 import type { FileWrite } from "../ports/files.ts";
 import type { Written } from "../state/loop.ts";
+import { digesting } from "../text/digest.ts";
 import { sameBytes } from "../text/encoding.ts";
 import { changed, reverse } from "./changes.ts";
 import type { Context } from "./context.ts";
@@ -24,11 +25,9 @@ async function original(
   changes: readonly Change[],
   means: Means,
 ): Promise<Result<Uint8Array | null>> {
-  const pace = pacer(means.system);
   let content = now;
   for (const change of changes.toReversed()) {
-    const digest = content && means.system.digest(content);
-    await pace();
+    const digest = await paced(digesting(content, means.system), means.system);
     if (digest === changes[0]?.before) break;
     // A write that a crash cut short, or that has been put back by hand.
     if (digest === change.before) continue;
@@ -36,7 +35,6 @@ async function original(
     const earlier = await changed(content, reverse(change), means);
     if (!earlier.ok) return earlier;
     content = earlier.value;
-    await pace();
   }
   return ok(content);
 }

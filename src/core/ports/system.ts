@@ -10,6 +10,8 @@ export interface System {
   randomId(length: number): string;
   /** The SHA-256, in hex, of the bytes or of the text as UTF-8. */
   digest(content: Uint8Array | string): string;
+  /** The same, for content that is given in parts. */
+  hasher(): { update(content: Uint8Array | string): void; hex(): string };
   /** Whether an Ed25519 signature is that key's on the text. Both are in hex. */
   verify(key: string, signature: string, text: string): Promise<boolean>;
 }

@@ -1,4 +1,4 @@
-import { atOnce } from "../contracts/pace.ts";
+import { atOnce, type Job } from "../contracts/pace.ts";
 import { bisect } from "./bisect.ts";
 import { boundary } from "./characters.ts";
 import { Outline } from "./outline.ts";
@@ -36,6 +36,11 @@ export class Lines {
   /** For a large file this takes as much memory again, which `slice` does not. */
   get text(): string {
     return this.outline.text;
+  }
+
+  /** `text`, for a caller that can wait. */
+  whole(): Job<string> {
+    return this.outline.whole();
   }
 
   slice(start: number, end: number): string {

@@ -1,6 +1,6 @@
-import type { Job } from "../contracts/pace.ts";
+import { atOnce, type Job } from "../contracts/pace.ts";
 import { bisect } from "./bisect.ts";
-import { decode, roundTrips } from "./encoding.ts";
+import { roundTrips } from "./encoding.ts";
 import { piecesOf, type Source, textOf } from "./pieces.ts";
 
 /** Calls `found` with the offset after each line ending. */
@@ -67,10 +67,18 @@ export class Outline {
   }
 
   get text(): string {
-    if (typeof this.#source !== "string") {
-      this.#source = this.#piece.text.length === this.length ? this.#piece.text : decode(this.#source);
-      this.#cuts = this.#offsets;
+    return typeof this.#source === "string" ? this.#source : atOnce(this.whole());
+  }
+
+  /** Decodes all of it, and keeps that. */
+  *whole(): Job<string> {
+    if (typeof this.#source === "string") return this.#source;
+    const texts: string[] = [];
+    for (const start of this.#offsets.slice(0, -1)) {
+      texts.push(this.pieceAt(start).text);
+      yield;
     }
+    [this.#source, this.#cuts] = [texts.join(""), this.#offsets];
     return this.#source;
   }
 

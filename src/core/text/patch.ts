@@ -3,6 +3,8 @@ import { encode } from "./encoding.ts";
 import { piecesOf } from "./pieces.ts";
 import { applyHunks, type Hunk, shifted } from "./splices.ts";
 
+const COPIED_AT_ONCE = 2 ** 20;
+
 /** Some whole lines, where their bytes are, and the hunks that lie in them, counted from their start. */
 interface Section {
   text: string;
@@ -35,7 +37,7 @@ export function* patched(bytes: Uint8Array, hunks: readonly Hunk[]): Job<Uint8Ar
     if (left === 0) break;
     yield;
   }
-  parts.push(bytes.subarray(read));
+  for (; read < bytes.length; read += COPIED_AT_ONCE) parts.push(bytes.subarray(read, read + COPIED_AT_ONCE));
 
   const whole = new Uint8Array(parts.reduce((sum, { length }) => sum + length, 0));
   let written = 0;

@@ -191,8 +191,8 @@ export class Session {
     const onLost = (cause: Problem): void => this.abandon(new FencelineError(cause));
     const lease = unwrap(await takeLease(this.#lease, { storage, system, leaseMs: settings.leaseMs }, onLost));
     try {
-      await this.#catchUp();
-      if (!unwrap(await storage.list(this.state.stream.name)).includes(this.state.stream.name))
+      const [streams] = await Promise.all([storage.list(this.state.stream.name), this.#catchUp()]);
+      if (!unwrap(streams).includes(this.state.stream.name))
         throw refusal(404, "no-such-workspace", "The workspace has been removed.");
       this.journal.held = lease;
       if (this.state.holder !== this.#lease.holder) this.record({ type: "held", holder: this.#lease.holder });
