@@ -1,5 +1,6 @@
 import { type Branching, type Executor, fail, ok, type Ports, type Storage, type System } from "fenceline/core";
 import { memoryStorage } from "fenceline/testing";
+import { system as realSystem } from "../../src/adapters/system/index.ts";
 
 /** A seeded source of choices (mulberry32). */
 export function dice(seed: number) {
@@ -61,7 +62,8 @@ export function world(random: Dice) {
         return () => timers.delete(timer);
       },
       randomId: (length) => String(++ids).padStart(length, "0"),
-      digest: (content) => String([...String(content)].reduce((sum, at) => (sum * 31 + at.charCodeAt(0)) | 0, 0)),
+      digest: realSystem.digest,
+      hasher: realSystem.hasher,
     };
     const storage: Storage = {
       ...database,

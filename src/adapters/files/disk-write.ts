@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { type Job, paced } from "../../core/contracts/pace.ts";
 import { done, type Result } from "../../core/contracts/result.ts";
+import { serial } from "../../core/contracts/waiting.ts";
 import type { FileWrite } from "../../core/ports/files.ts";
 import { digesting } from "../../core/text/digest.ts";
 import { attempt, codeOf } from "../system/errors.ts";
@@ -11,6 +12,12 @@ import { placeOf } from "./disk-place.ts";
 import { diskFailure, readOnlyFile } from "./disk-problems.ts";
 import { collision } from "./expectation.ts";
 
+/** Up to here, reading or writing a file takes less time than handing the job to another thread. */
+export const SMALL_FILE_BYTES = 256 * 1024;
+
+/** No two writers in this process can interleave between the check and the change. */
+const inTurn = serial();
+
 /** The same for the same write, so that doing it again after a crash clears away the copy that was left. */
 function* draftOf(target: string, content: Uint8Array): Job<string> {
   const name = system.digest(target + (yield* digesting(content, system))).slice(0, 12);
@@ -19,7 +26,7 @@ function* draftOf(target: string, content: Uint8Array): Job<string> {
 
 export async function removeDraft(target: string, content: Uint8Array): Promise<void> {
   const draft = await paced(draftOf(target, content), system);
-  attempt(() => fs.rmSync(draft, { force: true }));
+  await inTurn(async () => attempt(() => fs.rmSync(draft, { force: true })));
 }
 
 /** New content, and the name beside its target that it is first written under. */
@@ -29,11 +36,12 @@ interface Copy {
 }
 
 /** Runs `publish` on a finished copy, and leaves no trace of the copy. */
-function stage<T>({ draft, content }: Copy, mode: number | undefined, publish: (draft: string) => T): T {
+async function stage<T>({ draft, content }: Copy, mode: number | undefined, publish: (draft: string) => T): Promise<T> {
   const remove = (): unknown => fs.lstatSync(draft, { throwIfNoEntry: false }) && attempt(() => fs.unlinkSync(draft));
   try {
     remove();
-    fs.writeFileSync(draft, content, { flag: "wx", mode });
+    const write = content.length <= SMALL_FILE_BYTES ? fs.writeFileSync : fs.promises.writeFile;
+    await write(draft, content, { flag: "wx", mode });
     return publish(draft);
   } finally {
     remove();
@@ -60,12 +68,12 @@ function publishNew(draft: string, target: string): void {
   }
 }
 
-function create(target: string, copy: Copy, mode: number | undefined): void {
+async function create(target: string, copy: Copy, mode: number | undefined): Promise<void> {
   let existing = dirname(target);
   while (!fs.existsSync(existing)) existing = dirname(existing);
   try {
     makeFolders(dirname(target));
-    stage(copy, mode, (draft) => {
+    await stage(copy, mode, (draft) => {
       // The umask applies only when no mode was asked for.
       if (mode !== undefined) attempt(() => fs.chmodSync(draft, mode));
       publishNew(draft, target);
@@ -76,7 +84,7 @@ function create(target: string, copy: Copy, mode: number | undefined): void {
   }
 }
 
-function replace(target: string, { path, expected }: FileWrite, copy: Copy): Result<void> {
+async function replace(target: string, { path, expected }: FileWrite, copy: Copy): Promise<Result<void>> {
   // A rename asks only the folder's permission, so the file's own is tried here. Deno's `access` only guesses it.
   const { mode, uid, gid } = fs.statSync(target);
   if ((mode & 0o222) === 0) return readOnlyFile(path);
@@ -93,8 +101,7 @@ function replace(target: string, { path, expected }: FileWrite, copy: Copy): Res
   });
 }
 
-/** Synchronous from the check to the change, so that no two writers in this process can interleave. */
-export async function writeToDisk(root: string, write: FileWrite): Promise<Result<void>> {
+async function checkAndWrite(root: string, write: FileWrite): Promise<Result<void>> {
   const { path, expected, content, mode } = write;
   const target = join(root, path);
   const copy = content && { draft: await paced(draftOf(target, content), system), content };
@@ -103,8 +110,8 @@ export async function writeToDisk(root: string, write: FileWrite): Promise<Resul
     // A link that appeared since the path was judged would carry the write somewhere that nobody approved.
     if (realPath !== path || kind !== (expected ? "file" : "absent")) return collision(path);
 
-    if (copy && expected) return replace(target, write, copy);
-    if (copy) create(target, copy, mode);
+    if (copy && expected) return await replace(target, write, copy);
+    if (copy) await create(target, copy, mode);
     else if (expected) {
       if (!holds(target, expected)) return collision(path);
       fs.unlinkSync(target);
@@ -115,3 +122,6 @@ export async function writeToDisk(root: string, write: FileWrite): Promise<Resul
     return codeOf(error) === "EEXIST" ? collision(path) : diskFailure(content ? "write" : "delete", path, error);
   }
 }
+
+export const writeToDisk = (root: string, write: FileWrite): Promise<Result<void>> =>
+  inTurn(() => checkAndWrite(root, write));

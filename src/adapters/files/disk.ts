@@ -7,11 +7,8 @@ import type { Files, Place } from "../../core/ports/files.ts";
 import { attempt, reasonOf } from "../system/errors.ts";
 import { placeOf } from "./disk-place.ts";
 import { diskFailure, leadsNowhere } from "./disk-problems.ts";
-import { removeDraft, writeToDisk } from "./disk-write.ts";
+import { removeDraft, SMALL_FILE_BYTES, writeToDisk } from "./disk-write.ts";
 import { noSuchFile } from "./expectation.ts";
-
-/** Up to here, reading a file takes less time than handing the job to another thread. */
-const SMALL_FILE_BYTES = 256 * 1024;
 
 /** Long scans use the faster synchronous calls, and let the event loop turn after this many entries. */
 const ENTRIES_PER_TURN = 1000;

@@ -76,14 +76,14 @@ class Places {
 }
 
 /** Hashes a line with its neighbours. Polynomial prefix sums make that one step, however many they are. */
-function neighbourhoodHash(hashes: Int32Array, seed: number): (index: number, reach: number) => number {
+function* neighbourhoodHash(hashes: Int32Array, seed: number): Job<(index: number, reach: number) => number> {
   const count = hashes.length;
   const sums = new Int32Array(count + 1);
   const powers = new Int32Array(count + 1).fill(1);
-  for (let index = 0; index < count; index++) {
+  yield* eachIndex(count, (index) => {
     sums[index + 1] = Math.imul(sums[index] ?? 0, BASE) + (hashes[index] ?? 0);
     powers[index + 1] = Math.imul(powers[index] ?? 0, BASE);
-  }
+  });
   return (index, reach) => {
     const from = Math.max(0, index - reach);
     const to = Math.min(count, index + reach + 1);
@@ -105,7 +105,7 @@ export class Anchors {
   static *from(hashes: Int32Array, address: string, context: number): Job<Anchors> {
     const anchors = new Anchors(hashes.length);
     const [values, places] = [anchors.#values, anchors.#places];
-    const hashAt = neighbourhoodHash(hashes, hashSpan(address, 0, address.length));
+    const hashAt = yield* neighbourhoodHash(hashes, hashSpan(address, 0, address.length));
     const reaches = new Int32Array(hashes.length).fill(context);
     yield* eachIndex(hashes.length, (index) => {
       values[index] = hashAt(index, context);
