@@ -4,7 +4,7 @@ import { type Problem, refusal } from "../contracts/result.ts";
 import type { Emission, WorkerFact } from "../journal/facts.ts";
 import { rowAddress } from "../journal/rows.ts";
 import { LOG_HEADING, ROW_SEPARATOR } from "../log/sent.ts";
-import { ASIDE_SYSTEM } from "../loop/inference.ts";
+import { systemTextOf } from "../loop/single.ts";
 import type { WorkerState } from "../state/worker.ts";
 import { weightOf } from "../text/characters.ts";
 import { sizeOf } from "../text/intervals.ts";
@@ -66,8 +66,7 @@ type Sent = Omit<TurnView, keyof Place | "responses">;
 /** A single call stores no packet. Its reply has the question; a request that failed has only its loop's prompts. */
 function singleCall(fact: WorkerFact, { loop }: WorkerState): Sent | undefined {
   if (fact.type !== "response" || !loop?.terms.single) return undefined;
-  const opening = loop.terms.output ? "You have no tools." : ASIDE_SYSTEM.text;
-  const system = [opening, loop.terms.instructions].filter(Boolean).join("\n\n");
+  const system = systemTextOf(loop);
   const tail = fact.question ?? loop.prompts.map(({ text }) => text).join("\n\n");
   const weight = weightOf(system.length + tail.length);
   return { single: true, weight, system: weighed(system), rows: [], tail: weighed(tail) };

@@ -3,7 +3,7 @@ import { addRow, openTurn } from "../effects/context.ts";
 import type { Emission } from "../journal/facts.ts";
 import { textBody } from "../log/body.ts";
 import { stored } from "../models/routes.ts";
-import { schemaNameOf } from "../state/loop.ts";
+import { type Loop, schemaNameOf } from "../state/loop.ts";
 import { weightOf } from "../text/characters.ts";
 import { openWithArrivals } from "./arrivals.ts";
 import { callModel } from "./calls.ts";
@@ -11,6 +11,10 @@ import { chooseRepair, mayBegin } from "./choices.ts";
 import { closeTurn, endLoop, halt } from "./closing.ts";
 import type { LoopContext } from "./context.ts";
 import { ASIDE_SYSTEM } from "./inference.ts";
+
+/** A single call stores no packet, so the history builds this again. */
+export const systemTextOf = ({ terms }: Loop): string =>
+  [terms.output ? "You have no tools." : ASIDE_SYSTEM.text, terms.instructions].filter(Boolean).join("\n\n");
 
 function questionOf({ loop, self }: LoopContext): string {
   const { output } = loop.terms;
@@ -28,8 +32,7 @@ function questionOf({ loop, self }: LoopContext): string {
 /** The turn's reply. Without one, the loop has been ended or set aside. */
 async function ask(context: LoopContext): Promise<Emission | undefined> {
   const { loop, routes, signal } = context;
-  const opening = loop.terms.output ? "You have no tools." : ASIDE_SYSTEM.text;
-  const system = { text: [opening, loop.terms.instructions].filter(Boolean).join("\n\n") };
+  const system = { text: systemTextOf(loop) };
   const tail = questionOf(context);
   const weight = weightOf(system.text.length + tail.length);
   const outcome = await callModel({ packet: { system, log: [], tail }, weight, routes, step: 0 }, context);
