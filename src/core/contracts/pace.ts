@@ -50,9 +50,9 @@ export function atOnce<T>(job: Job<T>): T {
 
 /** A long job also rests at its end, or its last stretch and the next job's first would be one. */
 export async function paced<T>(job: Job<T>, system: Clock): Promise<T> {
-  const [pace, began] = [pacer(system), system.now()];
+  const [pace, began] = [pacer(system), system.uptime()];
   let step = job.next();
   for (; !step.done; step = job.next()) await pace();
-  if (system.now() - began >= STRETCH_MS) await waitFor(undefined, 0, system);
+  if (system.uptime() - began >= STRETCH_MS) await waitFor(undefined, 0, system);
   return step.value;
 }
