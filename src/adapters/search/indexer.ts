@@ -26,6 +26,19 @@ const IDLE_MS = 10 * 60_000;
 /** An index that is only in memory ends with its worker, which is therefore kept. */
 const NEVER_MS = 2 ** 31 - 1;
 
+/** A worker takes tens of megabytes, so only the roots that this process searched last keep theirs. */
+const KEPT_WORKERS = 4;
+const lastUsed = new Set<Pool<WorkerApi>>();
+
+function keepWarm(keeper: Pool<WorkerApi>): void {
+  lastUsed.delete(keeper);
+  lastUsed.add(keeper);
+  for (const older of [...lastUsed].slice(0, -KEPT_WORKERS)) {
+    lastUsed.delete(older);
+    older.trim();
+  }
+}
+
 const isCode = (path: string): boolean => LANGUAGES.has(mimetypeOf(path));
 
 function basisOf({ corpus, members }: Query, scope: Scope, root: string | undefined): Basis {
@@ -47,7 +60,6 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
   const bases = new Map<Scope, { files: readonly string[]; members: readonly string[]; basis: Basis }>();
   /** Its worker takes one query at a time, so every callback is about this one. */
   let current: Omit<IndexHost, "locate" | "read"> | undefined;
-  let isStarted = false;
 
   const host: IndexHost = {
     ...readerOf(options),
@@ -91,7 +103,6 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
     // The worker is never ended in mid-query, which could leave the database locked. It stops at its next callback.
     return keeper.run(async (worker) => {
       if (signal.aborted) return cancelled();
-      isStarted = true;
       const stamps = basis.division ? stampsOf(basis.division, workers, worker) : ok(new Float64Array());
       current = {
         stamps: async () => stamps,
@@ -115,11 +126,15 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
         signal.addEventListener("abort", abort);
         ask(query, signal)
           .then(resolve, reject)
-          .finally(() => signal.removeEventListener("abort", abort));
+          .finally(() => {
+            signal.removeEventListener("abort", abort);
+            if (indexPath && !closing.signal.aborted) keepWarm(keeper);
+          });
       }),
     async close() {
       closing.abort();
-      if (isStarted) await keeper.run(async (worker) => ok(await worker.closeIndex()));
+      lastUsed.delete(keeper);
+      if (keeper.isStarted) await keeper.run(async (worker) => ok(await worker.closeIndex()));
       keeper.close();
     },
   };

@@ -7,6 +7,7 @@ import type { PatientStorage } from "../journal/patience.ts";
 import { streamNames } from "../journal/stream.ts";
 import type { Files } from "../ports/files.ts";
 import type { Disk, Kit, Ports } from "../ports/host.ts";
+import type { Search } from "../ports/search.ts";
 import type { Settings } from "../settings/settings.ts";
 
 const absent = async (): Promise<Result<never>> => fail(404, "not-found", "This workspace has no files.");
@@ -24,7 +25,9 @@ export class Roots {
   readonly #ports: Ports;
   readonly #settings: Settings;
   readonly #storage: PatientStorage;
-  readonly #open = new Map<string | Files, Root>();
+  /** A root lasts while some workspace in memory has it. */
+  readonly #open = new Map<string | Files, { root: WeakRef<Root>; search: Search }>();
+  #closing: Promise<unknown> = Promise.resolve();
 
   constructor(ports: Ports, settings: Settings, storage: PatientStorage) {
     this.#storage = storage;
@@ -64,9 +67,13 @@ export class Roots {
   }
 
   #root(key: string | Files, { path, identity, files, git, hidden }: Omit<Disk, "path"> & { path?: string }): Root {
+    const known = this.#open.get(key)?.root.deref();
+    if (known) return known;
+    this.#forgetUnused();
+
     const { secretGlobs, exclude, repositoryWide } = this.#settings;
     const isExcluded = (file: string): boolean => [secretGlobs, exclude].some((globs) => exclusionTest(globs)(file));
-    const root = this.#open.get(key) ?? {
+    const root = {
       path,
       identity,
       files,
@@ -76,11 +83,20 @@ export class Roots {
       records: this.#records(typeof key === "string" ? key : ""),
       repository: git && new Repository(git, repositoryWide),
     };
-    this.#open.set(key, root);
-    return root;
+    this.#open.set(key, { root: new WeakRef(root), search: root.search });
+    // A workspace may have only a copy with some part replaced, and this makes the copy keep its original.
+    return Object.assign(root, { original: root });
+  }
+
+  #forgetUnused(): void {
+    for (const [key, { root, search }] of this.#open) {
+      if (root.deref()) continue;
+      this.#open.delete(key);
+      this.#closing = Promise.allSettled([this.#closing, search.close()]).then(() => undefined);
+    }
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#open.values()].map(({ search }) => search.close()));
+    await Promise.all([this.#closing, ...[...this.#open.values()].map(({ search }) => search.close())]);
   }
 }

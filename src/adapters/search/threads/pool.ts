@@ -7,6 +7,10 @@ import { start, type Thread } from "./start.ts";
 export interface Pool<Api> {
   /** Gives `call` a worker to itself. If `signal` aborts, the worker is ended. */
   run<T>(call: (api: Remote<Api>) => Promise<Result<T>>, signal?: AbortSignal): Promise<Result<T>>;
+  /** Whether it has any worker. */
+  readonly isStarted: boolean;
+  /** Ends the workers that are idle. The next call starts another. */
+  trim(): void;
   close(): void;
 }
 
@@ -92,6 +96,12 @@ export function createPool<Api>({ url, host, size, idleMs }: PoolOptions): Pool<
         await vacancy(signal);
       }
       return cancelled();
+    },
+    get isStarted() {
+      return members.size > 0;
+    },
+    trim() {
+      for (const member of members) if (!member.interrupt) end(member, cancelled());
     },
     close() {
       closed = true;
