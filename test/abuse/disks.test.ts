@@ -18,7 +18,7 @@ describe.skipIf(!canMount)("on a disk of its own (needs unshare, and the right t
     const { stdout, stderr, code } = await user(process.cwd()).fenceline([scene, scratch()], { command });
     expect([code, stderr]).toEqual([0, ""]);
 
-    const { during, after, committed, kept } = JSON.parse(stdout);
+    const { during, after, committed, kept, opening } = JSON.parse(stdout);
     expect(during).toMatchObject({
       problem: { status, detail: expect.stringMatching(detail), recovery: expect.any(String) },
       text: "one\ntwo\n",
@@ -26,5 +26,6 @@ describe.skipIf(!canMount)("on a disk of its own (needs unshare, and the right t
     });
     expect(after).toEqual({ status: 200, text: "one\ntwo\nthree\n" });
     expect(kept).toEqual(committed);
+    expect(opening).toMatchObject({ status, detail: expect.stringContaining("copy.db") });
   });
 });

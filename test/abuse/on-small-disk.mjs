@@ -1,6 +1,6 @@
 // Runs in a mount namespace of its own: node on-small-disk.mjs SCENE FOLDER. It prints what it saw, as JSON.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";
 import { createEngine } from "fenceline";
@@ -30,7 +30,7 @@ execFileSync("sh", ["-c", "git init -q && git add -A"], { cwd: root });
 const append = (line) => `\`\`\`EDIT (a.txt) <-1>\n${line}\n\`\`\`\n`;
 let replies = [];
 const model = scriptedModel(() => replies.shift()?.() ?? "```KILL\ndone\n```");
-const open = () => createEngine({ storage, model, env: { PATH: process.env.PATH, HOME: home } });
+const open = (at = storage) => createEngine({ storage: at, model, env: { PATH: process.env.PATH, HOME: home } });
 const run = (workspace, reply) => {
   replies = [reply];
   return workspace.run("Add a line.", { proposals: "accept" }).result;
@@ -57,4 +57,9 @@ await engine.close();
 engine = await open();
 const kept = (await (await engine.workspace({ name: "w" })).log()).slice(0, committed.length);
 await engine.close();
-console.log(JSON.stringify({ during, after: { status, text: text() }, committed, kept }));
+
+const copy = join(disk, "copy.db");
+copyFileSync(storage, copy);
+spoil();
+const opening = await open(copy).catch((error) => error);
+console.log(JSON.stringify({ during, after: { status, text: text() }, committed, kept, opening: opening.problem }));

@@ -76,12 +76,19 @@ const unwritable = (path: string, reason: string): Failure =>
     recovery: "Make it and its folder writable, or choose another path.",
   });
 
-/** The Problem for an error from the driver. */
 /** The primary code of an extended one, such as SQLITE_BUSY_SNAPSHOT. */
 export const sqliteCodeOf = (error: unknown): string => codeOf(error).split("_", 2).join("_");
 
+/** SQLite reports no room for the WAL's index, which takes 32 KiB, as a mere I/O error. */
+const isFull = (path: string): boolean => {
+  const disk = attempt(() => statfsSync(path));
+  return disk !== undefined && disk.bavail * disk.bsize < 32 * 1024;
+};
+
+/** The Problem for an error from the driver. */
 export function databaseFailure(path: string, error: unknown): Failure {
-  switch (sqliteCodeOf(error)) {
+  const code = sqliteCodeOf(error);
+  switch (code === "SQLITE_IOERR" && isFull(path) ? "SQLITE_FULL" : code) {
     case "SQLITE_BUSY":
       return fail(503, "database-busy", `Another process is keeping the database ${path} locked.`, {
         recovery: "Try again once it has finished.",
