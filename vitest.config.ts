@@ -4,8 +4,8 @@ import { defineConfig } from "vitest/config";
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const runtime = process.versions.bun ? "bun" : process.versions.deno ? "deno" : "node";
 
-/** This one replaces a module, so it cannot share a process. */
-const APART = ["test/adapters/libsql.test.ts"];
+/** These replace a module, so they cannot share a process. */
+const APART = ["test/abuse/threads.test.ts", "test/adapters/libsql.test.ts"];
 
 export default defineConfig({
   resolve: {

@@ -75,7 +75,7 @@ async function search(
 
   const { skipped, totals } = found.value;
   if (skipped.length > 0) {
-    const message = `${skipped.length} could not be read or parsed, and were not searched: ${skipped.slice(0, 5).join(", ")}`;
+    const message = `${skipped.length} too large, unreadable or malformed, and so not searched: ${skipped.slice(0, 5).join(", ")}`;
     context.record({
       type: "notice",
       notice: notice("info", "search_skipped", message + (skipped.length > 5 ? ", …" : "")),
