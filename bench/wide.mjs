@@ -2,7 +2,8 @@
 //   node bench/wide.mjs [--only file,history] [--via library,cli,server] [--inputs FOLDER]
 // A cell has the processor ms on the large input, that as a multiple of the small one's, and the longest stall of the
 // event loop in processor ms. `!` marks growth over 15x, or a stall over 50 ms. Child processes, such as git, are not
-// counted. The command line's figures include its start. `--inputs` keeps the inputs, which are slow to make, for next time.
+// counted. The command line's figures include loading it, but not the runtime's own start.
+// `--inputs` keeps the inputs, which are slow to make, for next time.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
@@ -59,13 +60,14 @@ async function perform({ kind, input, replies = [], thereafter }, jobs) {
   return figures;
 }
 
-/** Each feature's figures by name, from one way in, on its own copy of the database. */
+/** Each feature's figures by name, from one way in, with its own copy of the database and no search index. */
 async function measure(group, size, via) {
   const input = await inputOf(group, size);
-  const copy = join(mkdtempSync(join(scratch, "db-")), "journal.db");
+  const home = mkdtempSync(join(scratch, "home-"));
+  const copy = join(home, "journal.db");
   copyFileSync(input.storage, copy);
   const remote = group.tripMs && (await serveDatabase(copy, group.tripMs));
-  const { jobs, close } = await VIAS[via]({ ...input, storage: remote?.url ?? copy, modelUrl: model.url });
+  const { jobs, close } = await VIAS[via]({ ...input, home, storage: remote?.url ?? copy, modelUrl: model.url });
   const results = {};
   for (const [name, jobOf] of Object.entries(group.features)) {
     try {

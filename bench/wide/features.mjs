@@ -172,7 +172,7 @@ const remote = {
   features: {
     "reopen, and run a turn": () => saying(),
     "20 turns that read": (n) => saying(...times(n / 50, inputs.reading)),
-    "20 turns that edit": (n) => saying(...times(n / 50, (k) => op(`EDIT (levy.ts) <${k * 5}>`, `// ${unique()}`))),
+    "20 turns that edit": (n) => saying(...times(n / 50, () => op("EDIT (levy.ts) <-1>", `// ${unique()}`))),
     "20 turns that run a command": (n) => saying(...times(n / 50, (k) => op("sh", `echo ${k}`))),
   },
 };

@@ -4,7 +4,7 @@ import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path";
 import process from "node:process";
 import { createEngine, generateKeys, signerOf } from "../../dist/node.js";
-import { ANSWER, modelOf, op, times } from "./scripts.mjs";
+import { ANSWER, flowOf, modelOf, op, times } from "./scripts.mjs";
 
 const WORDS = "berth cargo tide pilot manifest crane draught quay tariff ballast hold wharf convoy beacon".split(" ");
 const word = (n) => WORDS[(Math.imul(n, 0x9e3779b1) >>> 8) % WORDS.length];
@@ -112,13 +112,17 @@ export function writeDeclarations(place, facts) {
   });
 }
 
-/** A package chooses the model, so each turn records a decision. */
+/** A package chooses the model, so each passage of a flow records a decision. */
 export async function writeDecisions(place, decisions) {
   const table = readFileSync(new URL("../../examples/policy/local-first/models.json", import.meta.url));
   await withEngine(place, async (engine) => {
     const { policy, signer, operator } = await governing(engine);
     const { digest } = await policy.install(await policy.pack({ "models.json": table }, signer, { name: "routing" }));
     await operator.activate(await policy.plan(digest));
+    const [workspace, model] = [await engine.workspace({ root: place.root }), modelOf(() => "A draft.")];
+    for (let made = 0; made < decisions; made += 250) {
+      const { status, problem } = await (await engine.flow(workspace, flowOf(250, "call"), "Go.", { model })).result;
+      if (status !== 200) throw new Error(problem?.detail);
+    }
   });
-  await writeHistory(place, decisions);
 }
