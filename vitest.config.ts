@@ -1,11 +1,14 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const runtime = process.versions.bun ? "bun" : process.versions.deno ? "deno" : "node";
 
-/** These replace a module, so they cannot share a process. */
-const APART = ["test/abuse/threads.test.ts", "test/adapters/libsql.test.ts"];
+/** A test that replaces a module cannot share a process. */
+const APART = readdirSync(source("test"), { recursive: true, encoding: "utf8" })
+  .map((path) => `test/${path}`)
+  .filter((path) => path.endsWith(".test.ts") && readFileSync(source(path), "utf8").includes("vi.mock("));
 
 export default defineConfig({
   resolve: {
