@@ -5,11 +5,11 @@ import type { Change } from "../journal/writes.ts";
 import type { System } from "../ports/system.ts";
 import type { Slot, Stored } from "../resources/resource.ts";
 import { isText, outlined } from "../resources/stored.ts";
-import { digesting } from "../text/digest.ts";
 import { encode } from "../text/encoding.ts";
 import { patched } from "../text/patch.ts";
 import { type Hunk, invert } from "../text/splices.ts";
 import type { Context } from "./context.ts";
+import { digesting } from "./digest.ts";
 import { collision } from "./review.ts";
 
 /** A whole file above this size is kept as a blob, so that opening a workspace does not load it. */

@@ -5,10 +5,10 @@ import { done, fail, ok, type Result } from "../contracts/result.ts";
 import type { Change } from "../journal/writes.ts";
 import type { FileWrite } from "../ports/files.ts";
 import type { Written } from "../state/loop.ts";
-import { digesting } from "../text/digest.ts";
 import { sameBytes } from "../text/encoding.ts";
 import { changed, reverse } from "./changes.ts";
 import type { Context } from "./context.ts";
+import { digesting } from "./digest.ts";
 
 type Means = Pick<Context, "system" | "blobs"> & { checkout: Checkout };
 
