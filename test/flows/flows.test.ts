@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: json-e writes its expressions so
-import { readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { EngineOptions, FlowDefinition, UndertakingOptions } from "fenceline";
 import { scriptedModel } from "fenceline/testing";
@@ -309,4 +310,18 @@ test("templates may bind names of their own", async () => {
   };
   await run(flowOf([passage("list", { output: { type: "array" } }), passage("a", { prompt: items }), end]));
   expect(model.packets[1].user).toBe("0: X, 1: Y");
+});
+
+test("a flow sees files as they are when it starts, and a passage those that an earlier one's command added", async () => {
+  const staging = op("sh", "touch late.txt && git add late.txt") + op("WAIT");
+  const { run, model, root, workspace } = await flowing([answer(), staging, answer(), answer()]);
+  await workspace.run("Look.").result;
+  writeFileSync(join(root, "early.txt"), "");
+  execFileSync("git", ["add", "early.txt"], { cwd: root });
+  const steps = [passage("a", { mode: "loop" }), passage("b", { mode: "loop" }), finish("b")];
+  await run(flowOf(steps, { capabilities: ["access:observe", "access:control", "runtime:sh"] }), {
+    proposals: "accept",
+  });
+  expect(model.packets[1].user).toContain('"path":"early.txt"');
+  expect(model.packets[3].user).toContain('"path":"late.txt"');
 });

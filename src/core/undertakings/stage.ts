@@ -92,6 +92,7 @@ export class Stage {
     this.#follower = follower;
     this.#entries = new Map(entries.map(({ key, value }) => [key, value]));
     this.#scene = kind === "flow" ? { purpose: "passage" } : { purpose: "room-turn", room: name };
+    session.services.checkout?.invalidate();
   }
 
   get rules(): Rules {

@@ -94,7 +94,8 @@ export class Drive {
     hearOfShared(worker);
     // A child starts on what its parent has just seen.
     if (worker.parent) return;
-    context.checkout?.invalidate();
+    // A new passage follows the last as a turn does. Its flow or room has looked afresh.
+    if (!this.loop.terms.purpose || this.loop.turns > 0) context.checkout?.invalidate();
     for (const name of session.state.liveBelow(worker.name)) (await session.worker(name)).work(context);
   }
 
