@@ -114,7 +114,10 @@ export function createIndexer(options: SearchOptions, workers: Pool<WorkerApi>):
         embed: async (texts) =>
           embedder ? (await import("./embeddings.ts")).embed(embedder, options.fetch, texts, signal) : cancelled(),
       };
-      return worker.findIndexed(request);
+      // A query leads to its whole workspace, which could then never leave memory.
+      return worker.findIndexed(request).finally(() => {
+        current = undefined;
+      });
     });
   }
 
