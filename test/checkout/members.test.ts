@@ -33,7 +33,7 @@ test.each(rules)("the members under %j", async (settings, expected) => {
 
 test("what is no member cannot be read, searched, copied, changed or deleted", async () => {
   const root = mixedCheckout();
-  const secrets = [".env", "deep/.env.local", "deep/ID_RSA", "tls.pem"];
+  const secrets = [".env", "deep/.env.local", "deep/ID_RSA", "tls.pem", ".netrc", "infra/prod.tfstate"];
   writeTree(root, Object.fromEntries([...secrets, ".env.example"].map((path) => [path, "canary\n"])));
   symlinkSync("loose.txt", join(root, "link"));
   git(root, "add", ...secrets, ".env.example", "link");

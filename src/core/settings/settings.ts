@@ -92,6 +92,7 @@ const MIB = 1024 * 1024;
 const SECRET_GLOBS = [
   ...[".env", ".env.*", "*.env", "!*.example", "!*.sample", "!*.template", "!example.env", "!sample.env"],
   ...["*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"],
+  ...[".netrc", ".git-credentials", ".pgpass", ".pypirc", "*.jks", "*.tfstate", "*.tfstate.backup"],
 ];
 
 /** Every setting, once. Validation, `--set`, the variables and the table in the docs all come from here. */
