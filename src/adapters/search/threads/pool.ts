@@ -53,6 +53,13 @@ export function createPool<Api>({ url, host, size, idleMs }: PoolOptions): Pool<
     return member;
   }
 
+  /** Apart from `employ`, where the timer would keep the last call, and all that it leads to, in memory. */
+  function rest(member: Member<Api>): void {
+    member.thread.hold(false);
+    member.retirement = setTimeout(() => end(member, cancelled()), idleMs);
+    member.retirement.unref();
+  }
+
   async function employ<T>(
     member: Member<Api>,
     call: (api: Remote<Api>) => Promise<Result<T>>,
@@ -68,11 +75,7 @@ export function createPool<Api>({ url, host, size, idleMs }: PoolOptions): Pool<
     });
     signal?.removeEventListener("abort", abort);
     member.interrupt = undefined;
-    if (members.has(member)) {
-      member.thread.hold(false);
-      member.retirement = setTimeout(abort, idleMs);
-      member.retirement.unref();
-    }
+    if (members.has(member)) rest(member);
     for (const wake of waiting.splice(0)) wake();
     return result;
   }
