@@ -61,6 +61,7 @@ export class Log {
   /** How many rows there were then. */
   #answeredAt: number;
   readonly #shown: Map<number, Item>;
+  readonly #opened: Map<number, Item>;
   /** The rows that are not retired, by kind and index. */
   readonly #kinds: Map<string, Map<number, Item>>;
 
@@ -71,6 +72,7 @@ export class Log {
     this.fresh = new Set(source?.fresh);
     this.#answeredAt = source ? source.#answeredAt : 0;
     this.#shown = new Map(source ? source.#shown : []);
+    this.#opened = new Map(source ? source.#opened : []);
     this.#kinds = new Map([...(source ? source.#kinds : [])].map(([op, items]) => [op, new Map(items)]));
   }
 
@@ -81,7 +83,7 @@ export class Log {
 
   /** Those of them that show some of their body, in any order. */
   get opened(): Item[] {
-    return [...this.#shown.values()].filter(({ folded, lines }) => folded !== lines && !sameSize(folded, lines));
+    return [...this.#opened.values()];
   }
 
   /** The rows of some kinds that are not retired, oldest first. */
@@ -117,6 +119,8 @@ export class Log {
     this.changed.add(item);
     if (item.place === "packet") this.#shown.set(item.index, item);
     else this.#shown.delete(item.index);
+    if (item.place === "packet" && !sameSize(item.folded, item.lines)) this.#opened.set(item.index, item);
+    else this.#opened.delete(item.index);
 
     const kind = this.#kinds.get(item.row.op) ?? new Map();
     this.#kinds.set(item.row.op, kind);
