@@ -3,14 +3,15 @@
 // The model is a function in this process, its time is left out, and the journal is on disk.
 // Usage: node bench/policy.mjs [rounds]
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { preparsePolicySet, statefulIsAuthorized } from "@cedar-policy/cedar-wasm/nodejs";
 import { build } from "esbuild";
-import { createEngine, generateKeys, signerOf } from "../dist/node.js";
+import { createEngine } from "../dist/node.js";
+import { activateExample } from "./peers/drivers/example-package.mjs";
 
 // Node 20 can crash when it undoes the inlining of a call into Cedar.
 setFlagsFromString("--no-turbo-inline-js-wasm-calls");
@@ -65,22 +66,11 @@ writeFileSync(join(root, "source.ts"), source.join(""));
 writeFileSync(join(root, "count.txt"), "none\n");
 execFileSync("git", ["add", "."], { cwd: root });
 
-const TABLES = ["local-first/models.json", "three-children/fanout.json", "deploys/risk.json"];
-const PACKAGE = {
-  ...Object.fromEntries(TABLES.map((path) => [path, readFileSync(here(`../examples/policy/${path}`))])),
-  "policy.json": JSON.stringify({ name: "example", envelope: { maxTurns: 1000, maxCostUsd: 1000 } }),
-};
-
 /** A new database, with the package in force or with no policy at all. */
 async function database(isGoverned) {
   const storage = join(mkdtempSync(join(folder, "db-")), "journal.db");
   const engine = await createEngine({ storage, env });
-  if (isGoverned) {
-    const [policy, signer] = [await engine.policy(), await signerOf(await generateKeys())];
-    const operator = policy.operator(signer);
-    await operator.enrol();
-    await operator.activate(await policy.plan((await policy.install(await policy.pack(PACKAGE, signer))).digest));
-  }
+  if (isGoverned) await activateExample(engine);
   await engine.close();
   return storage;
 }

@@ -10,6 +10,7 @@ import { EDITED_LINE, filePath, line, now } from "./work.mjs";
 /** Those that are `persisting` keep their state on disk, and are what Fenceline is measured against. */
 export const PEERS = {
   fenceline: { driver: "fenceline", dialect: "text" },
+  "fenceline-governed": { driver: "fenceline", dialect: "text", governed: true },
   "fetch-text": { driver: "fetch", dialect: "text" },
   fetch: { driver: "fetch" },
   "ai-sdk": { driver: "ai-sdk" },

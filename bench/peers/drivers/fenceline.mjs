@@ -16,11 +16,12 @@ if (process.env.TOOL_LOG) {
 }
 const { createEngine } = await import("../../../dist/node.js");
 
-export default async ({ url, state, approval }) => {
+export default async ({ url, state, approval, governed }) => {
   const engine = await createEngine({
     storage: join(state, "fenceline.db"),
     model: { name: "scripted", baseUrl: url },
   });
+  if (governed) await (await import("./example-package.mjs")).activateExample(engine);
   const follow = (begin) => async (job) => {
     const { content, problem, reason } = await begin(await engine.workspace({ root: ".", name: job.id }), job).result;
     if (reason?.proposal) return "paused";
