@@ -19,7 +19,8 @@ const { createEngine } = await import("../../../dist/node.js");
 export default async ({ url, state, approval, governed }) => {
   const engine = await createEngine({
     storage: join(state, "fenceline.db"),
-    model: { name: "scripted", baseUrl: url },
+    // The package limits cost, so its model needs a price.
+    model: { name: "scripted", baseUrl: url, price: governed && { input: 1, output: 5 } },
   });
   if (governed) await (await import("./example-package.mjs")).activateExample(engine);
   const follow = (begin) => async (job) => {
