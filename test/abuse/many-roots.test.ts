@@ -2,6 +2,8 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { scratch } from "../support/scratch.ts";
 
+const FIND = "```EDIT (b.txt)\nneedle\n```\n```FIND (*) ~needle\n```";
+
 const dist = (name: string) => JSON.stringify(new URL(`../../dist/${name}.js`, import.meta.url));
 
 const onNode = (script: string) =>
@@ -16,14 +18,17 @@ test("the files of workspaces that were removed do not stay in memory", () => {
     async function use(name) {
       const files = unstorageFiles(createStorage());
       given.push(new WeakRef(files));
-      await engine.workspace({ name, files });
+      const workspace = await engine.workspace({ name, files });
+      if (given.length <= 3) await workspace.do(${JSON.stringify(FIND)});
       await engine.remove(name);
     }
     const collect = () => new Promise((resolve) => setTimeout(resolve)).then(() => gc());
     for (let count = 0; count < 20; count++) await use("w" + count);
     await collect();
     await engine.workspace();
-    await collect();
+    // Closing a search takes a word with its thread.
+    for (let polls = 0; polls < 100 && given.filter((held) => held.deref()).length > 2; polls++)
+      await new Promise((resolve) => setTimeout(resolve, 50)).then(collect);
     console.log(given.filter((held) => held.deref()).length);
     await engine.close();`);
   expect(kept).toBeLessThan(3);

@@ -50,7 +50,11 @@ export function createThreads(workerUrl: URL): Threads {
     const worker = new Worker(workerUrl, { execArgv: [] });
     const thread = { module, worker, api: wrap<ToolWorker>(endpoint(worker, "calls")) };
     worker.on("error", (error) => end(thread, causeOf(error)));
-    worker.on("exit", (code) => end(thread, `it exited with ${code}.`));
+    worker.on("exit", (code) => {
+      end(thread, `it exited with ${code}.`);
+      // Comlink holds the worker until `api` is collected, and its listeners lead back to that.
+      worker.removeAllListeners();
+    });
     threads.add(thread);
     return thread;
   }

@@ -26,7 +26,8 @@ interface PoolOptions {
 
 interface Member<Api> {
   thread: Thread;
-  api: Remote<Api>;
+  /** Dropped when it ends. Comlink holds the thread until this is collected, and the thread leads back here. */
+  api?: Remote<Api>;
   /** Set while it is busy: settles its call, which comlink would leave pending if the worker ended. */
   interrupt?: (failure: Failure) => void;
   retirement?: NodeJS.Timeout;
@@ -40,6 +41,7 @@ export function createPool<Api>({ url, host, size, idleMs }: PoolOptions): Pool<
   function end(member: Member<Api>, failure: Failure): void {
     if (!members.delete(member)) return;
     clearTimeout(member.retirement);
+    member.api = undefined;
     member.thread.stop();
     member.thread.hold(false);
     member.interrupt?.(failure);
@@ -71,6 +73,7 @@ export function createPool<Api>({ url, host, size, idleMs }: PoolOptions): Pool<
     signal?.addEventListener("abort", abort);
     const result = await new Promise<Result<T>>((resolve) => {
       member.interrupt = resolve;
+      if (!member.api) return resolve(cancelled());
       call(member.api).then(resolve, (error) => end(member, crashed(messageOf(error))));
     });
     signal?.removeEventListener("abort", abort);

@@ -46,7 +46,7 @@ const startProcess: Start = (url, onEnd) => {
   child.on("exit", () => onEnd(crashed("its worker ended.")));
   child.on("message", ({ channel }: Envelope) => channel === "deadline" && onEnd(timedOut()));
   return {
-    postMessage: (message) => child.send(message as Envelope),
+    postMessage: (message) => child.connected && child.send(message as Envelope),
     on: (event, listener) => child.on(event, listener),
     hold: (held) => (held ? child.ref() : child.unref()),
     stop: () => void child.kill("SIGKILL"),
