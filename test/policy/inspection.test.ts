@@ -52,7 +52,7 @@ test.each([
   expect(explanation.summary).toContain("envelope:children asks 2 for child work");
 });
 
-test("the three views name the same decisive restriction, though it has since been replaced", async () => {
+test("inv-extension-effective-policy-explainable: the three views name the same decisive restriction, though it has since been replaced", async () => {
   const { policy, operator, signer, run } = await working(endless);
   const ref = await operator.envelope({ maxTurns: 2 }, { reason: "Loops ran away" });
   await run();
